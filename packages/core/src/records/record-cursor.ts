@@ -1,0 +1,82 @@
+import { ByteReader } from '../bytes/byte-reader';
+import { type FetchedBatch, LogError } from '../log';
+import { type Header, RecordHeaders } from './headers';
+
+const NO_BYTES = Buffer.alloc(0);
+
+/** Walks fetched records in place, allocating nothing. A key or value that is null has a length of -1. */
+export class RecordCursor extends ByteReader {
+  offset = -1;
+  timestamp = 0;
+  keyStart = 0;
+  keyLength = -1;
+  valueStart = 0;
+  valueLength = -1;
+  /** The headers run from here to `recordEnd`. */
+  headersStart = 0;
+  recordEnd = 0;
+  private batch!: FetchedBatch;
+  private nextBatch = 0;
+  private left = 0;
+
+  /** Skips the records below `fromOffset`. */
+  constructor(
+    private readonly batches: readonly FetchedBatch[],
+    private readonly fromOffset: number,
+  ) {
+    super(NO_BYTES);
+  }
+
+  /** Moves to the next record, and tells whether there is one. */
+  next(): boolean {
+    do {
+      while (this.left === 0) {
+        if (this.nextBatch === this.batches.length) return false;
+        this.enter(this.batches[this.nextBatch++]);
+      }
+      this.left--;
+      this.readRecord();
+    } while (this.offset < this.fromOffset);
+    return true;
+  }
+
+  private enter(batch: FetchedBatch): void {
+    this.batch = batch;
+    this.bytes = batch.bytes;
+    this.recordEnd = batch.start;
+    this.left = batch.count;
+  }
+
+  private readRecord(): void {
+    const { batch } = this;
+    this.position = this.recordEnd;
+    const size = this.varint();
+    const end = this.position + size;
+    this.position++; // attributes, which Kafka does not use
+    const timestampDelta = this.varint();
+    this.timestamp = batch.isAppendTime ? batch.maxTimestamp : batch.baseTimestamp + timestampDelta;
+    this.offset = batch.baseOffset + this.varint();
+    const keyLength = (this.keyLength = this.varint());
+    this.keyStart = this.position;
+    if (keyLength > 0) this.position += keyLength;
+    const valueLength = (this.valueLength = this.varint());
+    this.valueStart = this.position;
+    this.headersStart = valueLength > 0 ? this.position + valueLength : this.position;
+    this.recordEnd = end;
+    if (this.headersStart >= end || end > batch.end || keyLength < -1 || valueLength < -1) {
+      throw new LogError('unusable', `The batch at offset ${batch.baseOffset} holds a malformed record.`);
+    }
+  }
+}
+
+export function readHeaders(bytes: Buffer, start: number, end: number): RecordHeaders {
+  const reader = new ByteReader(bytes, start);
+  const field = (): Buffer | null => {
+    const length = reader.varint();
+    if (reader.position + Math.max(length, 0) > end) throw new LogError('unusable', 'A record has malformed headers.');
+    return length < 0 ? null : Buffer.from(bytes.subarray(reader.position, (reader.position += length)));
+  };
+  const entries: Header[] = [];
+  for (let left = reader.varint(); left > 0; left--) entries.push([field()?.toString() ?? '', field()]);
+  return entries.length === 0 ? RecordHeaders.none : new RecordHeaders(entries);
+}
