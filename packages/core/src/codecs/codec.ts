@@ -1,4 +1,5 @@
 import type { ByteWriter } from '../bytes/byte-writer';
+import type { RecordHeaders } from '../records/headers';
 
 /** Turns keys or values into bytes and back. Both ways are synchronous, and work in place on shared buffers. */
 export interface Codec<T> {
@@ -14,6 +15,12 @@ export interface Codec<T> {
   readonly framingBytes?: number;
   /** Called once per use, before any record. The codec that it gives is used in place of this one. */
   prepare?(use: CodecUse): Promise<Codec<T>>;
+  /** A stand-in that needs no server, for tests. */
+  offline?(): Codec<T>;
+  /** Called in place of `decode` for a record that has headers, since one of them may name the schema. */
+  decodeWithHeaders?(bytes: Buffer, start: number, end: number, headers: RecordHeaders): T;
+  /** Headers that describe the bytes as they were read, and would mislabel an output. Dropped after decoding. */
+  readonly staleHeaders?: readonly string[];
 }
 
 export interface CodecUse {

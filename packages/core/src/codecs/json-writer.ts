@@ -1,0 +1,137 @@
+import type { ByteWriter } from '../bytes/byte-writer';
+import { CodecError } from '../errors';
+import { fieldName, typeNameOf } from './error-wording';
+
+const DEEPEST = 1000;
+/** Up to here a loop beats the fixed cost of two native calls. */
+const SHORT_STRING = 64;
+const { hasOwnProperty, toString } = Object.prototype;
+
+/** Gathers its path on the way up, so that the way down need not track one. */
+class Unwritable {
+  readonly path: PropertyKey[] = [];
+  constructor(readonly value: unknown) {}
+}
+
+/**
+ * Writes what `JSON.stringify` would, but refuses what that would lose, writes a bigint as an integer, and gives a
+ * number past 2^53 an exponent, so that it is read back as the same number.
+ */
+export function writeJson(value: unknown, out: ByteWriter): void {
+  try {
+    writeValue(value, '', out, 0);
+  } catch (error) {
+    if (!(error instanceof Unwritable)) throw error;
+    throw new CodecError(`JSON cannot hold ${fieldName(error.path)}, which is ${typeNameOf(error.value)}.`);
+  }
+}
+
+function writeValue(value: unknown, key: string | number, out: ByteWriter, depth: number): void {
+  if (typeof value === 'string') writeString(value, out);
+  else if (typeof value === 'number') writeNumber(value, out);
+  else if (typeof value === 'object' && value !== null) {
+    if (typeof (value as Date).toJSON === 'function') writeConverted(value as Date, key, out, depth);
+    else writeContainer(value, out, depth);
+  } else if (typeof value === 'boolean' || typeof value === 'bigint' || value === null) out.text(String(value));
+  else throw new Unwritable(value);
+}
+
+function writeConverted(value: Date, key: string | number, out: ByteWriter, depth: number): void {
+  const converted: unknown = value.toJSON(String(key));
+  if (typeof converted === 'object' && converted !== null) writeContainer(converted, out, depth);
+  else if (converted === null && toString.call(value) === '[object Date]') throw new Unwritable(value);
+  else writeValue(converted, key, out, depth);
+}
+
+function writeContainer(value: object, out: ByteWriter, depth: number): void {
+  if (depth === DEEPEST) throw new CodecError(`The value contains itself, or is nested over ${DEEPEST} deep.`);
+  if (Array.isArray(value)) writeArray(value, out, depth + 1);
+  else if (value.constructor === Object || toString.call(value) === '[object Object]') {
+    writeObject(value as Record<string, unknown>, out, depth + 1);
+  } else throw new Unwritable(value);
+}
+
+function writeArray(items: unknown[], out: ByteWriter, depth: number): void {
+  let index = 0;
+  out.byte(0x5b);
+  try {
+    for (; index < items.length; index++) {
+      if (index > 0) out.byte(0x2c);
+      writeValue(items[index], index, out, depth);
+    }
+  } catch (error) {
+    if (error instanceof Unwritable) error.path.unshift(index);
+    throw error;
+  }
+  out.byte(0x5d);
+}
+
+function writeObject(fields: Record<string, unknown>, out: ByteWriter, depth: number): void {
+  let lead = 0x7b;
+  let current = '';
+  try {
+    for (const key in fields) {
+      if (!hasOwnProperty.call(fields, key)) continue;
+      const value = fields[key];
+      if (value === undefined) continue;
+      current = key;
+      out.byte(lead);
+      lead = 0x2c;
+      writeString(key, out);
+      out.byte(0x3a);
+      writeValue(value, key, out, depth);
+    }
+  } catch (error) {
+    if (error instanceof Unwritable) error.path.unshift(current);
+    throw error;
+  }
+  if (lead === 0x7b) out.byte(lead);
+  out.byte(0x7d);
+}
+
+function writeString(value: string, out: ByteWriter): void {
+  const count = value.length;
+  if (count > SHORT_STRING) return out.text(JSON.stringify(value));
+  out.reserve(count + 2);
+  const { bytes } = out;
+  let to = out.length;
+  bytes[to++] = 0x22;
+  for (let index = 0; index < count; index++) {
+    const code = value.charCodeAt(index);
+    if (code < 0x20 || code > 0x7e || code === 0x22 || code === 0x5c) return out.text(JSON.stringify(value));
+    bytes[to++] = code;
+  }
+  bytes[to] = 0x22;
+  out.length = to + 1;
+}
+
+function writeNumber(value: number, out: ByteWriter): void {
+  if ((value | 0) === value && value >= 0) return writeDigits(value | 0, 1, out);
+  if (Number.isSafeInteger(value)) {
+    if (value < 0) out.byte(0x2d);
+    const size = Math.abs(value);
+    const low = size % 1e9;
+    if (size > low) writeDigits(((size - low) / 1e9) | 0, 1, out);
+    return writeDigits(low | 0, size > low ? 9 : 1, out);
+  }
+  if (!Number.isFinite(value)) throw new Unwritable(value);
+  out.text(Number.isInteger(value) ? value.toExponential() : String(value));
+}
+
+/** A 31-bit number, with zeros before it to fill `width`. */
+function writeDigits(value: number, width: number, out: ByteWriter): void {
+  const count = Math.max(width, digitCount(value));
+  out.reserve(count);
+  const { bytes, length } = out;
+  out.length = length + count;
+  for (let to = length + count - 1, rest = value; to >= length; to--) {
+    const tens = (rest / 10) | 0;
+    bytes[to] = 0x30 + rest - tens * 10;
+    rest = tens;
+  }
+}
+
+function digitCount(value: number): number {
+  if (value < 1e5) return value < 100 ? (value < 10 ? 1 : 2) : value < 1e3 ? 3 : value < 1e4 ? 4 : 5;
+  return value < 1e7 ? (value < 1e6 ? 6 : 7) : value < 1e8 ? 8 : value < 1e9 ? 9 : 10;
+}
