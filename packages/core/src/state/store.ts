@@ -1,7 +1,10 @@
 import type { Codec } from '../codecs/codec';
+import { ConfigError } from '../errors';
 import type { RecordKey } from '../records/record-key';
 import type { StreamRecord } from '../records/stream-record';
-import type { Duration } from '../time/duration';
+import { type Duration, toMillis } from '../time/duration';
+
+const LATEST_VERSION = 100_000_000;
 
 export interface StoreOptions<V> {
   /** Names the state and its changelog topic. Letters, digits, `-` and `_`. */
@@ -26,6 +29,32 @@ export interface StoreDefinition<V = unknown> extends StoreOptions<V> {
   readonly section: string;
   readonly version: number;
   readonly expireAfter?: number;
+}
+
+export function store<V>(options: StoreOptions<V>): StoreDefinition<V> {
+  const { name, section = '', version = 1, codec, migrate } = options;
+  if (typeof name !== 'string' || !/^[\w-]{1,200}$/.test(name)) {
+    throw new ConfigError(
+      `A store's name must be 1 to 200 letters, digits, "-" or "_", but is ${JSON.stringify(name)}.`,
+    );
+  }
+  const refuse = (problem: string): never => {
+    throw new ConfigError(`Store "${name}": ${problem}.`);
+  };
+  if (typeof section !== 'string' || !/^[ -~]{0,200}$/.test(section)) {
+    refuse('section must be at most 200 printable ASCII characters');
+  }
+  if (!Number.isInteger(version) || version < 1 || version > LATEST_VERSION) {
+    refuse(`version must be a whole number from 1 to ${LATEST_VERSION}, but is ${version}`);
+  }
+  if (migrate !== undefined && typeof migrate !== 'function') refuse('migrate must be a function');
+  if (codec !== undefined && (typeof codec?.encode !== 'function' || typeof codec.decode !== 'function')) {
+    refuse('codec must be a codec, such as json()');
+  }
+  const expireAfter =
+    options.expireAfter === undefined ? undefined : toMillis(options.expireAfter, `expireAfter of store "${name}"`);
+  if (expireAfter === 0) refuse('expireAfter must be at least one millisecond');
+  return { name, section, version, codec, migrate, expireAfter };
 }
 
 /** A record stands for its key. Parts sort by type first, then by value; record keys sort by their bytes. */
