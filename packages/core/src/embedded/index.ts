@@ -1,0 +1,3 @@
+export * from './embedded-cluster';
+export type { EmbeddedLog } from './embedded-log';
+export type * from './faults';
