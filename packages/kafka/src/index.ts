@@ -1,0 +1,2 @@
+export type { KafkaConfig } from 'kafkajs';
+export { kafkaLog } from './kafka-log';
