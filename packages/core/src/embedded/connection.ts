@@ -13,6 +13,8 @@ export interface CallOptions {
   readonly signal?: AbortSignal;
   /** An attempt got no answer. It may have taken effect, or may still. */
   readonly onUnanswered?: () => void;
+  /** For a request that is not safe to send again. */
+  readonly isSentOnce?: boolean;
 }
 
 export interface Network {
@@ -31,11 +33,11 @@ export class Connection {
     private readonly client: string,
   ) {}
 
-  call<T>(kind: RequestKind, handler: Handler<T>, { signal, onUnanswered }: CallOptions = {}): Promise<T> {
+  call<T>(kind: RequestKind, handler: Handler<T>, { signal, onUnanswered, isSentOnce }: CallOptions = {}): Promise<T> {
     return new Promise((resolve, reject) => {
       if (this.state === 'cut') return;
       if (this.state === 'closed' || signal?.aborted) return reject(closed(kind));
-      const deadline = this.clock.now() + RETRY_FOR_MS;
+      const deadline = this.clock.now() + (isSentOnce ? 0 : RETRY_FOR_MS);
       let abandon: Cancel;
       const finish = (settle: () => void): void => {
         if (!this.pending.delete(close)) return;
@@ -53,7 +55,7 @@ export class Connection {
           () => {
             onUnanswered?.();
             if (this.clock.now() < deadline) abandon = this.clock.after(RETRY_AFTER_MS, () => send(attempt + 1));
-            else finish(() => reject(new LogError('unavailable', `${kind} got no answer in ${RETRY_FOR_MS} ms.`)));
+            else finish(() => reject(new LogError('unavailable', `${kind} got no answer in time.`)));
           },
         );
         // The fault hook may have ended this very client.

@@ -110,7 +110,7 @@ export class EmbeddedCluster {
   read(from: TopicPartition & { readonly offset?: number }): RawRecord[] {
     const partition = this.broker.topics.partition(from);
     const offset = from.offset ?? partition.startOffset;
-    return rawRecordsOf(partition.read(offset, Infinity), offset);
+    return rawRecordsOf(partition.read(offset, Infinity, Infinity), offset);
   }
 
   offset(of: TopicPartition, at: OffsetQuery): number {

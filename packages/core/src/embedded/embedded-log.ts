@@ -39,8 +39,14 @@ export class EmbeddedLog implements Log {
   }
 
   fetch(request: FetchRequest): Promise<Chunk> {
-    const { signal } = request;
-    return this.connection.call('Fetch', (onAbandoned) => this.broker.topics.fetch(request, onAbandoned), { signal });
+    const { topics, faults } = this.broker;
+    return this.connection.call(
+      'Fetch',
+      (onAbandoned) => topics.fetch(request, onAbandoned, faults.fetchedBatches?.()),
+      {
+        signal: request.signal,
+      },
+    );
   }
 
   async producer(transactionalId: string, transactionTimeoutMs: number): Promise<LogProducer> {

@@ -10,7 +10,10 @@ import type { ProducerIdentity } from './transaction-coordinator';
 /** Kafka's default `offset.metadata.max.bytes`. */
 const LONGEST_METADATA = 4096;
 
-/** Sends the same requests as a producer on Kafka, so that each of them can fail by itself. */
+/**
+ * Sends the same requests as a producer on Kafka, so that each of them can fail by itself. After an unanswered one it
+ * lets a caller who ignores `isSpent` go on, so that tests see the harm.
+ */
 export class EmbeddedProducer implements LogProducer {
   private readonly sequences = new Map<string, number>();
   /** The partitions and groups of the open transaction. */
@@ -59,6 +62,7 @@ export class EmbeddedProducer implements LogProducer {
     const group = this.broker.group(groupId);
     const { topics, transactions } = this.broker;
     await this.unlessFailed(async () => {
+      if (offsets.length === 0) return;
       if (!this.added.has(`group ${groupId}`)) {
         this.added.add(`group ${groupId}`);
         await this.call('AddOffsetsToTxn', () => transactions.add(this.identity, [group.offsets]));
@@ -86,15 +90,19 @@ export class EmbeddedProducer implements LogProducer {
     const failedSend = this.failure ?? this.refusedOffsets;
     if (outcome === 'commit' && failedSend) throw (this.failure = spent(failedSend));
     if (this.added.size === 0) return;
+    const wasSpent = this.isSpent;
     const unansweredBefore = this.unanswered;
     try {
       await this.call('EndTxn', () => this.broker.transactions.end(this.identity, outcome));
       this.added.clear();
       this.refusedOffsets = undefined;
     } catch (error) {
-      this.failure = error;
+      // After a failure, it may never have opened, or have been aborted already.
+      if (outcome === 'abort' && wasSpent && isLogError(error, 'fenced')) return this.added.clear();
+      this.failure ??= error;
       const mayHaveLanded = this.unanswered > unansweredBefore || isLogError(error, 'closed');
       if (outcome === 'abort' || !mayHaveLanded) throw error;
+      this.added.clear();
       throw new LogError('outcome-unknown', `A commit got no clear answer: ${messageOf(error)}`, { cause: error });
     }
   }
@@ -111,7 +119,9 @@ export class EmbeddedProducer implements LogProducer {
   }
 
   private call<T>(kind: RequestKind, handler: Handler<T>): Promise<T> {
-    return this.connection.call(kind, handler, { onUnanswered: () => this.unanswered++ });
+    // Offsets have no sequence number by which a broker could tell a second copy.
+    const isSentOnce = kind === 'TxnOffsetCommit';
+    return this.connection.call(kind, handler, { onUnanswered: () => this.unanswered++, isSentOnce });
   }
 
   private async unlessFailed<T>(send: () => Promise<T>): Promise<T> {
@@ -126,7 +136,8 @@ export class EmbeddedProducer implements LogProducer {
 }
 
 function spent(cause: unknown): LogError {
-  return new LogError('fenced', `The producer cannot go on after a failed request: ${messageOf(cause)}`, { cause });
+  const kind = cause instanceof LogError && cause.kind !== 'outcome-unknown' ? cause.kind : 'fenced';
+  return new LogError(kind, `The producer cannot go on after a failed request: ${messageOf(cause)}`, { cause });
 }
 
 function keyOf({ topic, partition }: OutgoingBatch): string {

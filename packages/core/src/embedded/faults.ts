@@ -43,4 +43,6 @@ export interface Faults {
   request?(request: SentRequest): Fault | undefined;
   /** How long a transaction's marker takes to reach a partition. A group's offsets are in `__consumer_offsets`. */
   markerDelayMs?(to: TopicPartition): number;
+  /** The most batches and markers that one fetch covers. Kafka too may stop at any, such as at a segment's end. */
+  fetchedBatches?(): number;
 }

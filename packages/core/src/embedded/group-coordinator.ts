@@ -88,8 +88,7 @@ export class GroupCoordinator {
 
   /** Unlike a plain commit, one in a transaction passes in every state, if the member and the generation are right. */
   checkCommit(membership: Membership): void {
-    const isAnonymous = membership.generation < 0 && !membership.memberId && membership.instanceId === undefined;
-    if (!isAnonymous) this.current(membership);
+    this.current(membership);
   }
 
   /** Takes the place of the member with the same name. In a stable group, nobody else notices. */

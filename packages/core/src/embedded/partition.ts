@@ -83,14 +83,15 @@ export class Partition implements TopicPartition {
     this.changes.announce();
   }
 
-  read(offset: number, maxBytes = CHUNK_BYTES): Chunk {
+  read(offset: number, maxBatches = Infinity, maxBytes = CHUNK_BYTES): Chunk {
     const { entries, startOffset, stableOffset, endOffset } = this;
     if (offset < startOffset || offset > endOffset) {
       throw this.error('out-of-range', `runs from offset ${startOffset} to ${endOffset}, and has no ${offset}`, 1);
     }
     const batches: FetchedBatch[] = [];
     let nextOffset = offset;
-    for (let index = this.indexOf(offset), bytes = 0; nextOffset < stableOffset; index++) {
+    const first = this.indexOf(offset);
+    for (let index = first, bytes = 0; nextOffset < stableOffset && index - first < maxBatches; index++) {
       const { batch, transaction } = entries[index];
       if (batch && transaction?.outcome !== 'abort') {
         bytes += batch.end - batch.start;

@@ -80,7 +80,7 @@ export class Topics {
     throw new LogError('topic-changed', `Topic "${topic}" has no partition ${partition}.`, { topic, partition });
   }
 
-  fetch(request: FetchRequest, onAbandoned: (release: Cancel) => void): Chunk | Promise<Chunk> {
+  fetch(request: FetchRequest, onAbandoned: (release: Cancel) => void, maxBatches?: number): Chunk | Promise<Chunk> {
     const { topic, topicId, offset, wait } = request;
     const partition = this.partition(request);
     const knownEndOffset = request.knownEndOffset ?? partition.endOffset;
@@ -88,7 +88,7 @@ export class Topics {
       if (this.get(topic).id !== topicId) {
         throw new LogError('topic-changed', `Topic "${topic}" was deleted and created again.`, { code: 100, topic });
       }
-      const chunk = partition.read(offset);
+      const chunk = partition.read(offset, maxBatches);
       return !wait || chunk.nextOffset > offset || chunk.endOffset !== knownEndOffset ? chunk : undefined;
     }, onAbandoned);
   }

@@ -1,6 +1,9 @@
 import { expect, it } from 'vitest';
 import { type Cluster, eventually, pause, refused, scene, staysPending } from './scene';
 
+/** That a broker allows by default. */
+const SHORTEST_SESSION_MS = 6000;
+
 export function groupsBehave(cluster: Cluster) {
   it('shows the leader every subscription, and gives each member its share', async (context) => {
     const { topic, at, members, member } = await scene(cluster, context);
@@ -71,7 +74,7 @@ export function groupsBehave(cluster: Cluster) {
   });
 
   it('drops a member that falls silent, and keeps one that sends heartbeats', async (context) => {
-    const session = { sessionTimeoutMs: 3000 };
+    const session = { sessionTimeoutMs: SHORTEST_SESSION_MS };
     const [lively, silent] = await (await scene(cluster, context)).members(session, session);
     await lively.noticeRebalance();
     expect((await lively.join()).subscriptions?.size).toBe(1);
@@ -79,9 +82,11 @@ export function groupsBehave(cluster: Cluster) {
   });
 
   it('keeps a member past its session while its join waits', async (context) => {
-    const [slow, waiting] = await (await scene(cluster, context)).members({}, { sessionTimeoutMs: 2000 });
+    const [slow, waiting] = await (
+      await scene(cluster, context)
+    ).members({}, { sessionTimeoutMs: SHORTEST_SESSION_MS });
     const joining = waiting.join('changed');
-    await pause(2500);
+    await pause(SHORTEST_SESSION_MS + 500);
     expect((await slow.join()).subscriptions?.size).toBe(2);
     await joining;
   });

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { type Cluster, errorOf, eventually, refused, scene, staysPending, unique } from './scene';
+import { type Cluster, eventually, refused, scene, staysPending, unique } from './scene';
 
 export function offsetsBehave(cluster: Cluster) {
   it('commits offsets with their metadata, and none of an aborted transaction', async (context) => {
@@ -74,7 +74,7 @@ export function offsetsBehave(cluster: Cluster) {
     const writer = await producer(id);
     await writer.produce(batches(['no']));
     await refused(writer.sendOffsets(groupId, { ...membership, generation: 9 }, offsets(1)), 'stale-generation');
-    expect(await errorOf(writer.end('commit'))).not.toMatchObject({ kind: 'outcome-unknown' });
+    await refused(writer.end('commit'), 'stale-generation');
     await producer(id);
     await stableAt(2);
     expect(await read()).toEqual([]);
@@ -97,6 +97,12 @@ export function offsetsBehave(cluster: Cluster) {
     const [{ membership }] = await members({ instanceId: 'pod' });
     await (await member({ instanceId: 'pod' })).join();
     await refused((await producer()).sendOffsets(groupId, membership, offsets(1)), 'instance-fenced');
+  });
+
+  it('refuses offsets that no generation would fence', async (context) => {
+    const { groupId, producer, offsets } = await scene(cluster, context);
+    const nobody = { memberId: '', generation: -1 };
+    await refused((await producer()).sendOffsets(groupId, nobody, offsets(1)), 'unknown-member');
   });
 
   it('sends records and offsets side by side', async (context) => {

@@ -9,7 +9,8 @@ export interface Cluster {
   addPartitions(name: string, total: number): unknown;
 }
 
-export const TIME = 1_700_000_000_000;
+/** Recent, since Kafka would roll and then delete a segment of old records. */
+export const TIME = Date.now();
 export const unique = (prefix: string) => `${prefix}-${randomUUID()}`;
 export const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 export const eventually = <T>(check: () => Promise<T>) => vi.waitFor(check, { timeout: 20_000, interval: 20 });

@@ -64,12 +64,12 @@ export function topicsBehave(cluster: Cluster) {
   it('stamps records with its own time where the topic says so', async (context) => {
     const { fetch, commit } = await scene(cluster, context, { config: { 'message.timestamp.type': 'LogAppendTime' } });
     const before = Date.now();
-    await commit(['a']);
+    await commit(['a'], 5);
     expect(rawRecordsOf(await fetch(0))[0].timestamp).toBeGreaterThanOrEqual(before - 1000);
   });
 
   it('finds the first record at or after a time, or else the stable offset', async (context) => {
-    const { log, at, commit } = await scene(cluster, context, { config: { 'retention.ms': '-1' } });
+    const { log, at, commit } = await scene(cluster, context);
     await commit(['a'], TIME);
     await commit(['b'], Date.now() + 60_000);
     const found = (time: number) => log.offsets([at(0), at(1)], { time });

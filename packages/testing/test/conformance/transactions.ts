@@ -92,6 +92,17 @@ export function transactionsBehave(cluster: Cluster) {
     expect(await read()).toEqual(['2:a']);
   });
 
+  it('takes an abort after a failure, even of a transaction that is over', async (context) => {
+    const { producer, batches } = await scene(cluster, context);
+    const id = unique('shared');
+    const old = await producer(id);
+    await old.produce(batches(['no']));
+    await producer(id);
+    await refused(old.produce(batches(['no'])), 'fenced');
+    await old.end('abort');
+    expect(old.isSpent).toBe(true);
+  });
+
   for (const wasOpen of [true, false]) {
     it(`refuses records from an earlier epoch ${wasOpen ? 'in' : 'before'} its transaction`, async (context) => {
       const { log, at, producer, batches } = await scene(cluster, context);
@@ -130,7 +141,7 @@ export function transactionsBehave(cluster: Cluster) {
     const tooLarge = writer.produce(batches(['x'.repeat(923)]));
     expect(await errorOf(tooLarge)).toMatchObject({ kind: 'too-large', topic: fitting.topic, partition: 0 });
     expect(writer.isSpent).toBe(true);
-    expect(await errorOf(writer.end('commit'))).not.toMatchObject({ kind: 'outcome-unknown' });
+    await refused(writer.end('commit'), 'too-large');
     await producer(id);
     await stableAt(2);
     expect(await read()).toEqual([]);
