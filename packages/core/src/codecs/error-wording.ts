@@ -20,3 +20,15 @@ export function fieldName(path: readonly PropertyKey[]): string {
   const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`));
   return `field ${JSON.stringify(steps.join('').replace(/^\./, '').slice(0, 200))}`;
 }
+
+/** Thrown deep inside a value. It gathers its path on the way up, so that the way down need not track one. */
+export class FieldFault {
+  readonly path: PropertyKey[] = [];
+  constructor(readonly problem: string) {}
+}
+
+/** Gives the error back, to be thrown again. */
+export function within(error: unknown, step: PropertyKey): unknown {
+  if (error instanceof FieldFault) error.path.unshift(step);
+  return error;
+}

@@ -1,18 +1,24 @@
 import { CodecError } from '../errors';
+import { AsciiWindow } from './ascii-window';
 import { mayHoldBigInteger, restoreBigIntegers } from './json-big-integers';
 import { readUtf8 } from './utf8';
+
+const window = new AsciiWindow();
 
 export function readJson(bytes: Buffer, start: number, end: number): unknown {
   let text: string;
   let value: unknown;
   try {
-    text = readUtf8(bytes, start, end);
-    if (text.charCodeAt(0) === 0xfeff) text = text.slice(1);
+    text = window.read(bytes, start, end) ?? withoutByteOrderMark(readUtf8(bytes, start, end));
     value = JSON.parse(text);
   } catch (error) {
     throw whyNotJson(bytes.subarray(start, end), error);
   }
   return mayHoldBigInteger(bytes, start, end) ? restoreBigIntegers(text, value) : value;
+}
+
+function withoutByteOrderMark(text: string): string {
+  return text.charCodeAt(0) === 0xfeff ? text.slice(1) : text;
 }
 
 /** V8's own error quotes the text, so only its position is passed on. */

@@ -1,17 +1,11 @@
 import type { ByteWriter } from '../bytes/byte-writer';
 import { CodecError } from '../errors';
-import { fieldName, typeNameOf } from './error-wording';
+import { FieldFault, fieldName, typeNameOf, within } from './error-wording';
 
 const DEEPEST = 1000;
 /** Up to here a loop beats the fixed cost of two native calls. */
 const SHORT_STRING = 64;
 const { hasOwnProperty, toString } = Object.prototype;
-
-/** Gathers its path on the way up, so that the way down need not track one. */
-class Unwritable {
-  readonly path: PropertyKey[] = [];
-  constructor(readonly value: unknown) {}
-}
 
 /**
  * Writes what `JSON.stringify` would, but refuses what that would lose, writes a bigint as an integer, and gives a
@@ -21,8 +15,8 @@ export function writeJson(value: unknown, out: ByteWriter): void {
   try {
     writeValue(value, '', out, 0);
   } catch (error) {
-    if (!(error instanceof Unwritable)) throw error;
-    throw new CodecError(`JSON cannot hold ${fieldName(error.path)}, which is ${typeNameOf(error.value)}.`);
+    if (!(error instanceof FieldFault)) throw error;
+    throw new CodecError(`JSON cannot hold ${fieldName(error.path)}, which is ${error.problem}.`);
   }
 }
 
@@ -33,13 +27,13 @@ function writeValue(value: unknown, key: string | number, out: ByteWriter, depth
     if (typeof (value as Date).toJSON === 'function') writeConverted(value as Date, key, out, depth);
     else writeContainer(value, out, depth);
   } else if (typeof value === 'boolean' || typeof value === 'bigint' || value === null) out.text(String(value));
-  else throw new Unwritable(value);
+  else throw new FieldFault(typeNameOf(value));
 }
 
 function writeConverted(value: Date, key: string | number, out: ByteWriter, depth: number): void {
   const converted: unknown = value.toJSON(String(key));
   if (typeof converted === 'object' && converted !== null) writeContainer(converted, out, depth);
-  else if (converted === null && toString.call(value) === '[object Date]') throw new Unwritable(value);
+  else if (converted === null && toString.call(value) === '[object Date]') throw new FieldFault(typeNameOf(value));
   else writeValue(converted, key, out, depth);
 }
 
@@ -48,7 +42,7 @@ function writeContainer(value: object, out: ByteWriter, depth: number): void {
   if (Array.isArray(value)) writeArray(value, out, depth + 1);
   else if (value.constructor === Object || toString.call(value) === '[object Object]') {
     writeObject(value as Record<string, unknown>, out, depth + 1);
-  } else throw new Unwritable(value);
+  } else throw new FieldFault(typeNameOf(value));
 }
 
 function writeArray(items: unknown[], out: ByteWriter, depth: number): void {
@@ -60,8 +54,7 @@ function writeArray(items: unknown[], out: ByteWriter, depth: number): void {
       writeValue(items[index], index, out, depth);
     }
   } catch (error) {
-    if (error instanceof Unwritable) error.path.unshift(index);
-    throw error;
+    throw within(error, index);
   }
   out.byte(0x5d);
 }
@@ -82,8 +75,7 @@ function writeObject(fields: Record<string, unknown>, out: ByteWriter, depth: nu
       writeValue(value, key, out, depth);
     }
   } catch (error) {
-    if (error instanceof Unwritable) error.path.unshift(current);
-    throw error;
+    throw within(error, current);
   }
   if (lead === 0x7b) out.byte(lead);
   out.byte(0x7d);
@@ -114,7 +106,7 @@ function writeNumber(value: number, out: ByteWriter): void {
     if (size > low) writeDigits(((size - low) / 1e9) | 0, 1, out);
     return writeDigits(low | 0, size > low ? 9 : 1, out);
   }
-  if (!Number.isFinite(value)) throw new Unwritable(value);
+  if (!Number.isFinite(value)) throw new FieldFault(typeNameOf(value));
   out.text(Number.isInteger(value) ? value.toExponential() : String(value));
 }
 

@@ -17,5 +17,5 @@ const JSON_CODEC: Codec<unknown> = { format: 'json', decode: readJson, encode: w
 export function json<T = unknown>(schema?: StandardSchemaV1<unknown, T>): Codec<T> {
   if (schema === undefined) return JSON_CODEC as Codec<T>;
   const validate = validatorOf(schema);
-  return { ...JSON_CODEC, decode: (bytes, start, end) => validate(readJson(bytes, start, end)) };
+  return { format: 'json', decode: (bytes, start, end) => validate(readJson(bytes, start, end)), encode: writeJson };
 }
