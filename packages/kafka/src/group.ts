@@ -16,19 +16,24 @@ import {
   encodeAssignment,
   encodeSubscription,
 } from './protocol/consumer-protocol';
-import { check, checkPartitions, Code, type Purpose } from './protocol/errors';
+import { check, checkPartitions, Code, ConnectionError, type Purpose, TransientError } from './protocol/errors';
 import { Heartbeat, JoinGroup, LeaveGroup, OffsetFetch, SyncGroup } from './protocol/messages';
 import { distinct } from './protocol/partitions';
 
 const PROTOCOL = { protocolType: 'consumer', protocolName: 'rxactly' };
 /** Well inside a session, so that a heartbeat lost on a dead connection can be repeated on a new one in time. */
 const HEARTBEAT_TIMEOUT_MS = 3000;
-/** A join that failed after this long was waiting for the other members, so its time for retries starts anew. */
-const LONG_JOIN_MS = 5000;
+/**
+ * A copy of a join or sync that arrives late takes the place of the one that is waiting, which then never gets an
+ * answer. So for a while after losing one, a request that has waited this long is sent again.
+ */
+const RESEND_MS = 2000;
+const LATE_COPY_MS = 30_000;
 
 export class KafkaGroup implements LogGroup {
   private readonly coordinator: Coordinator;
   private rebalanceTimeoutMs = 0;
+  private resendUntil = 0;
 
   constructor(
     private readonly cluster: Cluster,
@@ -50,16 +55,21 @@ export class KafkaGroup implements LogGroup {
       protocolType: PROTOCOL.protocolType,
       protocols: [{ name: PROTOCOL.protocolName, subscription: encodeSubscription(request.subscription) }],
     };
-    const { code, memberId, generation, leaderId, members } = await this.awaitOthers(async (broker, timeoutMs) => {
+    const { memberId, generation, leaderId, members } = await this.awaitOthers(async (broker, timeoutMs) => {
       let joined = await broker.send(JoinGroup, body, timeoutMs);
       if (joined.code === Code.memberIdRequired) {
         body.memberId = joined.memberId;
         joined = await broker.send(JoinGroup, body, timeoutMs);
       }
-      if (joined.code !== Code.rebalancing) check(joined.code, this.purpose('join'));
+      // An id that the caller never saw is not for the caller to mend.
+      const isForgotten = joined.code === Code.unknownMember && body.memberId !== request.memberId;
+      if (isForgotten) body.memberId = request.memberId;
+      if (isForgotten || joined.code === Code.rebalancing) {
+        throw new TransientError('rebalancing', `Could not join group "${this.groupId}": it keeps rebalancing.`);
+      }
+      check(joined.code, this.purpose('join'));
       return joined;
     });
-    if (code === Code.rebalancing) return this.join({ ...request, memberId: body.memberId });
     const membership = instanceId === undefined ? { memberId, generation } : { memberId, generation, instanceId };
     if (leaderId !== memberId) return { membership };
     return {
@@ -117,16 +127,20 @@ export class KafkaGroup implements LogGroup {
 
   private async awaitOthers<T>(attempt: (broker: Broker, timeoutMs: number) => Promise<T>): Promise<T> {
     const { retrier, settings } = this.cluster;
+    const deadline = performance.now() + this.rebalanceTimeoutMs;
     for (let pause = retrier.begin(); ;) {
-      let waitedMs = 0;
+      const start = performance.now();
+      const isResending = start < this.resendUntil;
+      const timeoutMs = isResending ? RESEND_MS : this.rebalanceTimeoutMs + settings.requestTimeout;
       try {
-        return await this.coordinator.once((broker) => {
-          const start = performance.now();
-          const waiting = attempt(broker, this.rebalanceTimeoutMs + settings.requestTimeout);
-          return waiting.finally(() => (waitedMs = performance.now() - start));
-        });
+        return await this.coordinator.once((broker) => attempt(broker, timeoutMs));
       } catch (error) {
-        if (waitedMs > LONG_JOIN_MS && waitedMs < this.rebalanceTimeoutMs) pause = retrier.begin();
+        const now = performance.now();
+        const wasSent = error instanceof ConnectionError ? error.wasSent : undefined;
+        const hasWaited = wasSent !== false && now - start >= RESEND_MS;
+        if (wasSent && !(isResending && hasWaited)) this.resendUntil = now + LATE_COPY_MS;
+        // Waiting for the other members does not use up the time for retries.
+        if (hasWaited && now < deadline) pause = retrier.begin();
         await pause(error);
       }
     }

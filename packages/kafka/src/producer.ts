@@ -7,16 +7,16 @@ import {
   type Membership,
   type OutgoingBatch,
 } from '@rxactly/core/log/index';
+import { roundsOf } from './batches/rounds';
 import { type ProducerEpoch, sequenceAfter, writeBatch } from './batches/write-batch';
 import type { Broker } from './cluster/broker';
 import type { Cluster } from './cluster/cluster';
 import { Coordinator, isBusy } from './cluster/coordinator';
 import type { Leaders } from './cluster/leaders';
-import { check, checkPartitions, Code, ConnectionError, type Purpose } from './protocol/errors';
+import { check, checkPartitions, closedError, Code, ConnectionError, type Purpose } from './protocol/errors';
 import {
   AddOffsetsToTxn,
   AddPartitionsToTxn,
-  type Api,
   EndTxn,
   InitProducerId,
   Produce,
@@ -25,8 +25,6 @@ import {
 import { distinct, keyOf } from './protocol/partitions';
 
 const ALL_REPLICAS = -1;
-/** Far below the 100 MB that a broker takes in one request by default. */
-const ROUND_BYTES = 16 * 2 ** 20;
 
 interface Identity extends ProducerEpoch {
   readonly transactionalId: string;
@@ -143,6 +141,8 @@ class KafkaProducer implements LogProducer {
     try {
       if (this.sends.size > 0) await Promise.allSettled(this.sends);
       const [refusal] = this.transaction.refusedOffsets.values();
+      // A commit that may have happened is the coordinator's to settle, and is never turned into an abort.
+      if (isLogError(this.failure, 'outcome-unknown')) throw this.failure;
       if (outcome === 'commit' && (this.failure ?? refusal)) throw this.spentError(this.failure ?? refusal);
       if (this.transaction.isOpen) await (outcome === 'commit' ? this.commit() : this.abort());
       this.transaction = newTransaction();
@@ -177,7 +177,7 @@ class KafkaProducer implements LogProducer {
     await this.add(async (broker) => {
       // The coordinator cannot tell a missing topic from one that it has not heard of yet.
       await Promise.all(partitions.map((batch) => this.pinTopic(batch)));
-      const response = await this.ask(broker, AddPartitionsToTxn, { ...this.identity, partitions });
+      const response = await broker.send(AddPartitionsToTxn, { ...this.identity, partitions });
       if (response.partitions.some(({ code }) => code === Code.unknownTopicOrPartition)) {
         for (const { topic } of partitions) this.leaders.forget(topic);
       }
@@ -195,7 +195,7 @@ class KafkaProducer implements LogProducer {
   private async addGroup(groupId: string): Promise<void> {
     if (this.transaction.groups.has(groupId)) return;
     await this.add(async (broker) => {
-      const { code } = await this.ask(broker, AddOffsetsToTxn, { ...this.identity, groupId });
+      const { code } = await broker.send(AddOffsetsToTxn, { ...this.identity, groupId });
       check(code, this.purpose('add offsets', { groupId }));
     });
     this.transaction.groups.add(groupId);
@@ -204,7 +204,7 @@ class KafkaProducer implements LogProducer {
   /** One at a time: the coordinator would turn the second away while it writes the first. */
   private add(attempt: (broker: Broker) => Promise<void>): Promise<void> {
     this.transaction.isOpen = true;
-    const adding = this.lastAddition.then(() => this.coordinator.run(attempt));
+    const adding = this.lastAddition.then(() => this.transact(attempt));
     this.lastAddition = adding;
     return adding;
   }
@@ -228,7 +228,7 @@ class KafkaProducer implements LogProducer {
       this.purpose('write', { needs: 'Write' }),
       async (broker, partitions) => {
         const body = { transactionalId, acks: ALL_REPLICAS, timeoutMs: this.cluster.brokerWaitMs, partitions };
-        return (await this.ask(broker, Produce, body)).partitions.map((answer) =>
+        return (await this.watch(broker.send(Produce, body))).partitions.map((answer) =>
           answer.code === Code.duplicateSequence
             ? { ...answer, code: Code.none, baseOffset: -1 }
             : { ...answer, message: answer.recordErrors[0]?.message ?? answer.message },
@@ -246,7 +246,7 @@ class KafkaProducer implements LogProducer {
       this.groupCoordinators.set(groupId, new Coordinator(this.cluster, { groupId }));
     return this.groupCoordinators.get(groupId)!.run(async (broker) => {
       try {
-        checkPartitions(offsets, (await this.ask(broker, TxnOffsetCommit, body)).partitions, purpose);
+        checkPartitions(offsets, (await broker.send(TxnOffsetCommit, body)).partitions, purpose);
       } catch (error) {
         // Offsets have no sequence number. A copy that landed after the commit would stay pending for good, on a broker
         // that does not check for an open transaction. So this is not sent again, and the abort takes a new epoch.
@@ -258,24 +258,22 @@ class KafkaProducer implements LogProducer {
   }
 
   private async commit(): Promise<void> {
+    if (this.cluster.isClosed) throw closedError();
     let mayHaveCommitted = false;
     try {
-      await this.coordinator.run(async (broker) => {
+      await this.transact(async (broker) => {
         try {
-          const { code } = await this.ask(broker, EndTxn, { ...this.identity, commit: true });
+          const { code } = await broker.send(EndTxn, { ...this.identity, commit: true });
           check(code, this.purpose('commit'));
         } catch (error) {
           // A coordinator that fails or moves may have written the decision first.
           const wasNotSent = error instanceof ConnectionError && !error.wasSent;
           if (!wasNotSent && !isBusy(error) && !isLogError(error, 'fenced', 'denied')) mayHaveCommitted = true;
-          if (mayStillLand(error)) this.hasStray = true;
           throw error;
         }
       });
     } catch (error) {
       if (!mayHaveCommitted) throw error;
-      // Its outcome is now the coordinator's to settle, and must never be turned into an abort.
-      this.transaction = newTransaction();
       const message = `The transaction of "${this.identity.transactionalId}" may or may not have committed. ${messageOf(error)}`;
       throw new LogError('outcome-unknown', message, { cause: error });
     }
@@ -284,11 +282,10 @@ class KafkaProducer implements LogProducer {
   private async abort(): Promise<void> {
     // Asking for the next epoch aborts too, with markers that shut out a stray write. Plain markers would let it in.
     const needsNewEpoch = this.hasStray;
-    await this.coordinator.run(async (broker) => {
+    await this.transact(async (broker) => {
       const { code } = needsNewEpoch
-        ? await this.ask(broker, InitProducerId, this.identity)
-        : await this.ask(broker, EndTxn, { ...this.identity, commit: false });
-      if (code === Code.requestTimedOut) this.hasStray = true;
+        ? await broker.send(InitProducerId, this.identity)
+        : await broker.send(EndTxn, { ...this.identity, commit: false });
       try {
         check(code, this.purpose('abort'));
       } catch (error) {
@@ -298,9 +295,13 @@ class KafkaProducer implements LogProducer {
     });
   }
 
-  private async ask<Request, Response>(broker: Broker, api: Api<Request, Response>, body: Request): Promise<Response> {
+  private transact(attempt: (broker: Broker) => Promise<void>): Promise<void> {
+    return this.coordinator.run((broker) => this.watch(attempt(broker)));
+  }
+
+  private async watch<T>(attempt: Promise<T>): Promise<T> {
     try {
-      return await broker.send(api, body);
+      return await attempt;
     } catch (error) {
       if (mayStillLand(error)) this.hasStray = true;
       throw error;
@@ -326,21 +327,4 @@ function mayStillLand(error: unknown): boolean {
   return error instanceof ConnectionError
     ? error.wasSent
     : error instanceof LogError && error.code === Code.requestTimedOut;
-}
-
-/** A request holds one batch per partition. Gives the batches' indexes, in rounds that keep each partition's order. */
-export function roundsOf(batches: readonly OutgoingBatch[]): number[][] {
-  const rounds: { indexes: number[]; bytes: number }[] = [];
-  const nextRound = new Map<string, number>();
-  let firstWithRoom = 0;
-  for (const [index, batch] of batches.entries()) {
-    while (rounds[firstWithRoom]?.bytes >= ROUND_BYTES) firstWithRoom++;
-    let round = Math.max(firstWithRoom, nextRound.get(keyOf(batch)) ?? 0);
-    while (rounds[round]?.bytes >= ROUND_BYTES) round++;
-    rounds[round] ??= { indexes: [], bytes: 0 };
-    rounds[round].indexes.push(index);
-    rounds[round].bytes += batch.end - batch.start;
-    nextRound.set(keyOf(batch), round + 1);
-  }
-  return rounds.map((round) => round.indexes);
 }

@@ -11,6 +11,8 @@ const MOST_QUERIES = 4;
  * connection of its lane, or a new one, and never waits behind a slow one.
  */
 export class Broker {
+  /** Its last request got no answer. */
+  isSuspect = false;
   private readonly all = new Set<Connection>();
   private readonly idle = new Map<Lane, Connection[]>();
   private readonly waitingQueries: (() => void)[] = [];
@@ -38,10 +40,13 @@ export class Broker {
       if (this.isClosed) throw closedError();
       connection = this.take(lane);
       await connection.prepare();
-      return await work(connection);
+      const result = await work(connection);
+      this.isSuspect = false;
+      return result;
     } catch (error) {
+      this.isSuspect = error instanceof ConnectionError;
       // What cut this connection may have cut the idle ones unnoticed, and each would cost a timeout to find out.
-      if (error instanceof ConnectionError) for (const other of this.idleIn(lane).splice(0)) other.drop(error);
+      if (this.isSuspect) for (const other of this.idleIn(lane).splice(0)) other.drop(error);
       throw this.isClosed ? closedError() : error;
     } finally {
       if (connection && this.all.has(connection)) this.idleIn(lane).push(connection);

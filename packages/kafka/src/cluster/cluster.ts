@@ -10,13 +10,14 @@ const BROKER_WAIT_MS = 5000;
 
 /** The brokers, and the questions that any of them can answer. */
 export class Cluster {
+  isClosed = false;
   readonly retrier: Retrier;
   readonly brokerWaitMs: number;
   private readonly byAddress = new Map<string, Broker>();
   private nodes = new Map<number, Broker>();
   private favourite: Broker | undefined;
   private id: string | undefined;
-  private isClosed = false;
+  private isDoubted = false;
 
   constructor(readonly settings: Settings) {
     this.retrier = new Retrier(settings.retry);
@@ -59,8 +60,7 @@ export class Cluster {
 
   /** A broker that is cut off from the others keeps giving old answers, so the next question goes to another. */
   doubtLastAnswer(): void {
-    const { brokers, favourite } = this;
-    if (favourite && brokers.length > 0) this.favourite = brokers[(brokers.indexOf(favourite) + 1) % brokers.length];
+    this.isDoubted = true;
   }
 
   /** Of these topics, or of all. One attempt. */
@@ -91,8 +91,11 @@ export class Cluster {
   }
 
   private async *candidates(): AsyncGenerator<Broker> {
-    if (this.favourite) yield this.favourite;
-    yield* this.brokers;
+    const { brokers, favourite } = this;
+    const first = (favourite ? brokers.indexOf(favourite) : -1) + Number(this.isDoubted);
+    this.isDoubted = false;
+    const inTurn = [...brokers.slice(Math.max(first, 0)), ...brokers.slice(0, Math.max(first, 0))];
+    yield* inTurn.sort((a, b) => Number(a.isSuspect) - Number(b.isSuspect));
     for (const seed of await seedsOf(this.settings)) yield this.brokerAt(seed);
   }
 }

@@ -20,9 +20,14 @@ export interface PartitionAnswer extends TopicPartition {
 }
 
 type TopicMetadata = MetadataResponse['topics'][number];
-type KnownTopic = Pick<TopicMetadata, 'code' | 'id'> & {
+
+interface KnownTopic extends Pick<TopicMetadata, 'code' | 'id'> {
   readonly partitions: ReadonlyMap<number, TopicMetadata['partitions'][number]>;
-};
+  readonly expiresAt: number;
+}
+
+/** A leader that is cut off from its cluster reports no error: it just never has anything new. */
+const MAX_AGE_MS = 30_000;
 
 /** Which broker leads which partition. */
 export class Leaders {
@@ -49,6 +54,10 @@ export class Leaders {
     const leader = known?.partitions.get(partition);
     const broker = leader && this.cluster.node(leader.leaderId);
     if (!known || !broker || known.id === NO_TOPIC_ID || known.id !== (topicId ?? known.id)) return undefined;
+    if (known.expiresAt < performance.now()) {
+      this.cluster.doubtLastAnswer();
+      return undefined;
+    }
     return { broker, currentLeaderEpoch: leader.leaderEpoch, topicId: known.id };
   }
 
@@ -135,7 +144,12 @@ export class Leaders {
     const { topics } = await this.cluster.metadata(names, from);
     for (const { name, code, id, partitions } of topics) {
       if (!names && !this.topics.has(name)) continue;
-      this.topics.set(name, { code, id, partitions: new Map(partitions.map((one) => [one.partition, one])) });
+      const before = this.topics.get(name);
+      const newest = partitions.map((told) => {
+        const known = before?.id === id ? before.partitions.get(told.partition) : undefined;
+        return [told.partition, known && known.leaderEpoch > told.leaderEpoch ? known : told] as const;
+      });
+      this.topics.set(name, { code, id, partitions: new Map(newest), expiresAt: performance.now() + MAX_AGE_MS });
     }
     return topics;
   }

@@ -78,6 +78,7 @@ export class Fetcher {
     if (!polls) {
       polls = new LeaderPolls(
         (reads, maxWaitMs) => fetchOnce(this.cluster, broker, reads, maxWaitMs),
+        (idle) => this.place(idle),
         (failed, error) => {
           if (error instanceof TransientError) this.leaders.forget(failed.request.topic);
           this.retry(failed, error);

@@ -23,6 +23,8 @@ export class LeaderPolls {
 
   constructor(
     private readonly fetchOnce: FetchOnce,
+    /** Takes back a call that found nothing new, since its partition may have another leader by now. */
+    private readonly onIdle: (call: FetchCall) => void,
     private readonly onFailure: (call: FetchCall, error: unknown) => void,
   ) {}
 
@@ -85,6 +87,6 @@ export class LeaderPolls {
     if (responseHasData && chunk.stableOffset > offset) return;
     if (!wait || chunk.endOffset > (call.knownEndOffset ??= chunk.endOffset)) return call.resolve(chunk);
     this.calls.delete(call);
-    this.calls.add(call);
+    this.onIdle(call);
   }
 }

@@ -1,6 +1,9 @@
 import { messageOf } from '@rxactly/core/errors';
 import { LogError } from '@rxactly/core/log/index';
+import type { ISocketFactoryArgs } from 'kafkajs';
 import KafkajsConnection from 'kafkajs/src/network/connection.js';
+import defaultSocketFactory from 'kafkajs/src/network/socketFactory.js';
+import { connect, type Socket } from 'node:net';
 import { ConnectionError } from '../protocol/errors';
 import { FrameSplitter } from '../protocol/frame-splitter';
 import { type Api, ApiVersions, REQUIRED_APIS } from '../protocol/messages';
@@ -25,6 +28,7 @@ const requestHeader = classicStruct({
 });
 /** What a flexible version adds to both headers. */
 const headerTags = struct({});
+const KEEP_ALIVE_MS = 60_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
@@ -34,6 +38,8 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export class Connection extends KafkajsConnection {
   private failure: unknown;
   private wasRefused = false;
+  /** A broker enforces a quota by not reading from the connection for a while. */
+  private throttledUntil = 0;
   private apis: readonly { key: number; min: number; max: number }[] = [];
   private readonly splitter = new FrameSplitter((frame) =>
     this.requestQueue.fulfillRequest({
@@ -50,6 +56,8 @@ export class Connection extends KafkajsConnection {
   ) {
     // kafkajs would look for timeouts ten times a second, and blame a broker for a pause of this process.
     super({ ...settings, host: address.host, port: address.port, enforceRequestTimeout: false });
+    this.socketFactory =
+      settings.socketFactory ?? (settings.ssl ? defaultSocketFactory() : (to) => this.plainSocket(to));
     // It re-arms a 1 ms timer for ever, for a queue of waiting requests that stays empty here.
     this.requestQueue.scheduleCheckPendingRequests = () => {};
   }
@@ -79,7 +87,11 @@ export class Connection extends KafkajsConnection {
     const pieces = this.encode(api, body, correlationId);
     const wasSent = !this.failure;
     try {
-      return await this.within(timeoutMs, this.exchange(api, pieces, correlationId));
+      const throttledMs = Math.max(0, Math.ceil(this.throttledUntil - performance.now()));
+      const response = await this.within(timeoutMs + throttledMs, this.exchange(api, pieces, correlationId));
+      const { throttleMs = 0 } = response as { throttleMs?: number };
+      if (throttleMs > 0) this.throttledUntil = performance.now() + throttleMs;
+      return response;
     } catch (error) {
       this.drop(error);
       if (error instanceof LogError && error.kind !== 'unexpected') throw error;
@@ -121,6 +133,26 @@ export class Connection extends KafkajsConnection {
       Object.fromEntries(this.apis.map(({ key, min, max }) => [key, { minVersion: min, maxVersion: max }])),
     );
     this.setSupportAuthenticationProtocol(true);
+  }
+
+  /** Reads straight into the frames, which halves the memory that a backlog churns through. */
+  private plainSocket({ host, port, onConnect }: ISocketFactoryArgs): Socket {
+    const onread = {
+      buffer: (): Buffer => this.splitter.nextBuffer(),
+      callback: (count: number): boolean => {
+        this.orDrop(() => this.splitter.received(count));
+        return true;
+      },
+    };
+    return connect({ host, port, onread, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS }, onConnect);
+  }
+
+  private orDrop(read: () => void): void {
+    try {
+      read();
+    } catch (error) {
+      this.drop(error);
+    }
   }
 
   private async logIn(): Promise<void> {
@@ -202,11 +234,7 @@ export class Connection extends KafkajsConnection {
   }
 
   protected override processData(chunk: Buffer): void {
-    try {
-      this.splitter.push(chunk);
-    } catch (error) {
-      this.drop(error);
-    }
+    this.orDrop(() => this.splitter.push(chunk));
   }
 
   protected override rejectRequests(error: unknown): void {

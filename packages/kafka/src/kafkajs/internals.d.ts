@@ -1,7 +1,7 @@
 // The parts of kafkajs 2.2.4 that it does not publish. Its version is pinned, and only this folder imports them.
 
 declare module 'kafkajs/src/network/connection.js' {
-  import type { Logger } from 'kafkajs';
+  import type { ISocketFactory, Logger } from 'kafkajs';
   import type { Socket } from 'node:net';
 
   interface RequestQueue {
@@ -18,6 +18,7 @@ declare module 'kafkajs/src/network/connection.js' {
   export default class Connection {
     constructor(options: { host: string; port: number; logger: Logger } & Record<string, unknown>);
     readonly broker: string;
+    protected socketFactory: ISocketFactory;
     protected readonly socket?: Socket;
     protected readonly requestQueue: RequestQueue;
     protected connect(): Promise<unknown>;

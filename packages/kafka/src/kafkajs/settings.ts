@@ -1,9 +1,8 @@
 import { ConfigError, messageOf } from '@rxactly/core/errors';
 import type { Logger } from '@rxactly/core/logger';
-import type { ISocketFactory, KafkaConfig, Logger as KafkajsLogger, LogEntry } from 'kafkajs';
+import type { KafkaConfig, Logger as KafkajsLogger, LogEntry } from 'kafkajs';
 import consoleLogCreator from 'kafkajs/src/loggers/console.js';
 import loggers from 'kafkajs/src/loggers/index.js';
-import defaultSocketFactory from 'kafkajs/src/network/socketFactory.js';
 import { ConnectionError } from '../protocol/errors';
 
 export interface Address {
@@ -14,14 +13,13 @@ export interface Address {
 /** A checked `KafkaConfig`, with its defaults filled in. */
 export interface Settings extends Pick<
   KafkaConfig,
-  'brokers' | 'ssl' | 'sasl' | 'reauthenticationThreshold' | 'retry'
+  'brokers' | 'ssl' | 'sasl' | 'reauthenticationThreshold' | 'retry' | 'socketFactory'
 > {
   readonly clientId: string;
   readonly connectionTimeout: number;
   readonly authenticationTimeout: number;
   /** Infinity if it is not enforced. */
   readonly requestTimeout: number;
-  readonly socketFactory: ISocketFactory;
   readonly logger: KafkajsLogger;
 }
 
@@ -58,7 +56,7 @@ export function settingsOf(config: KafkaConfig, logger: Logger): Settings {
     connectionTimeout: config.connectionTimeout ?? 3000,
     authenticationTimeout: config.authenticationTimeout ?? 10_000,
     requestTimeout: config.enforceRequestTimeout === false ? Infinity : (config.requestTimeout ?? 10_000),
-    socketFactory: config.socketFactory ?? defaultSocketFactory(),
+    socketFactory: config.socketFactory,
     logger: kafkajsLogger(config, logger),
   };
 }

@@ -4,45 +4,50 @@ import { LogError } from '@rxactly/core/log/index';
 export const MAX_FRAME_BYTES = 256 * 2 ** 20;
 const SIZE_BYTES = 4;
 const CORRELATION_ID_BYTES = 4;
+const SCRATCH_BYTES = 16 * 1024;
 
-/** Cuts a stream into size-prefixed frames, copying each byte at most once. */
+/** Cuts a stream into size-prefixed frames. Each frame gets a buffer of its own, which is never written again. */
 export class FrameSplitter {
-  /** The start of a size that a chunk ended in. */
-  private rest: Buffer | undefined;
-  private frame: Buffer | undefined;
+  private readonly size = Buffer.alloc(SIZE_BYTES);
+  private readonly scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
+  /** What is being filled: the size, or the frame after it. */
+  private target: Buffer = this.size;
   private filled = 0;
 
   constructor(private readonly onFrame: (frame: Buffer) => void) {}
 
-  push(received: Buffer): void {
-    const chunk = this.rest ? Buffer.concat([this.rest, received]) : received;
-    this.rest = undefined;
-    for (let at = this.frame ? this.fill(this.frame, chunk, 0) : 0; at < chunk.length;) {
-      if (chunk.length - at < SIZE_BYTES) {
-        this.rest = chunk.subarray(at);
-        return;
-      }
-      const size = chunk.readInt32BE(at);
-      at += SIZE_BYTES;
-      if (size < CORRELATION_ID_BYTES || size > MAX_FRAME_BYTES) {
-        throw new LogError(
-          'unexpected',
-          'its answer is not in Kafka\'s protocol. Check the port and the "ssl" setting',
-        );
-      }
-      if (at + size <= chunk.length) this.onFrame(chunk.subarray(at, (at += size)));
-      else at = this.fill((this.frame = Buffer.allocUnsafeSlow(size)), chunk, at);
+  /** Where a socket should put its next bytes. Those of a large frame then land in place, and are never copied. */
+  nextBuffer(): Buffer {
+    return this.target === this.size ? this.scratch : this.target.subarray(this.filled);
+  }
+
+  /** After a socket has put that many bytes in `nextBuffer`. */
+  received(count: number): void {
+    if (this.target === this.size) this.push(this.scratch.subarray(0, count));
+    else this.advance(count);
+  }
+
+  /** For a socket that brings its own buffers. */
+  push(chunk: Buffer): void {
+    for (let at = 0; at < chunk.length;) {
+      const copied = chunk.copy(this.target, this.filled, at);
+      at += copied;
+      this.advance(copied);
     }
   }
 
-  private fill(frame: Buffer, chunk: Buffer, at: number): number {
-    const copied = chunk.copy(frame, this.filled, at);
-    this.filled += copied;
-    if (this.filled === frame.length) {
-      this.frame = undefined;
-      this.filled = 0;
-      this.onFrame(frame);
+  private advance(count: number): void {
+    const { target } = this;
+    if ((this.filled += count) < target.length) return;
+    this.filled = 0;
+    if (target !== this.size) {
+      this.target = this.size;
+      return this.onFrame(target);
     }
-    return at + copied;
+    const size = target.readInt32BE(0);
+    if (size < CORRELATION_ID_BYTES || size > MAX_FRAME_BYTES) {
+      throw new LogError('unexpected', 'its answer is not in Kafka\'s protocol. Check the port and the "ssl" setting');
+    }
+    this.target = Buffer.allocUnsafe(size);
   }
 }
