@@ -14,11 +14,7 @@ export class RecordHeaders implements Iterable<Header> {
   constructor(readonly entries: readonly Header[]) {}
 
   static from(init: HeadersInit = RecordHeaders.none): RecordHeaders {
-    if (init instanceof RecordHeaders) return init;
-    const pairs = Symbol.iterator in init ? [...init] : Object.entries(init);
-    return new RecordHeaders(
-      pairs.flatMap(([name, values]) => (values === undefined ? [] : [values].flat().map((one) => header(name, one)))),
-    );
+    return init instanceof RecordHeaders ? init : new RecordHeaders(headersOf(pairsOf(init)));
   }
 
   /** The last value of that name as UTF-8 text, as Kafka's own clients pick it. */
@@ -39,8 +35,8 @@ export class RecordHeaders implements Iterable<Header> {
 
   /** A copy in which the given headers replace all of the same names. */
   with(init: HeadersInit): RecordHeaders {
-    const added = RecordHeaders.from(init).entries;
-    return this.without(...added.map(([name]) => name)).concat(added);
+    const pairs = pairsOf(init).filter(([, values]) => values !== undefined);
+    return this.without(...pairs.map(([name]) => name)).concat(headersOf(pairs));
   }
 
   /** A copy with the given headers added at the end. */
@@ -55,6 +51,18 @@ export class RecordHeaders implements Iterable<Header> {
   [Symbol.iterator](): Iterator<Header> {
     return this.entries[Symbol.iterator]();
   }
+}
+
+type Pair = readonly [string, HeaderValue | readonly HeaderValue[] | undefined];
+
+function pairsOf(init: HeadersInit): Pair[] {
+  return Symbol.iterator in init ? [...init] : Object.entries(init);
+}
+
+function headersOf(pairs: readonly Pair[]): Header[] {
+  return pairs.flatMap(([name, values]) =>
+    values === undefined ? [] : [values].flat().map((one) => header(name, one)),
+  );
 }
 
 function header(name: string, value: HeaderValue): Header {

@@ -48,8 +48,6 @@ export class Input {
     readonly headersEnd = 0,
   ) {}
 
-  /** Its place in the task's order of inputs. */
-  sequence = 0;
   /** For a timer, what tells it from every other, and is the same on a replay. */
   timerId: string | undefined = undefined;
 

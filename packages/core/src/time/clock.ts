@@ -39,3 +39,16 @@ export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<v
     signal?.addEventListener('abort', wake);
   });
 }
+
+/** Waits for the work, but for no longer than this. It then gives `late`. */
+export async function within<T, L = undefined>(clock: Clock, ms: number, work: Promise<T>, late?: L): Promise<T | L> {
+  let cancel!: Cancel;
+  try {
+    return await Promise.race([
+      work,
+      new Promise<L>((resolve) => (cancel = clock.after(ms, () => resolve(late as L)))),
+    ]);
+  } finally {
+    cancel();
+  }
+}

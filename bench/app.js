@@ -1,0 +1,45 @@
+// The judge's app, written as a user would write it. bench/judge/README.md describes the workloads.
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as rx from 'rxactly';
+
+const { compose, filter, json, keyBy, map, mapAsync, run, text, to, topic, topology } = rx;
+const { WORKLOAD, BROKERS, APP_ID, INSTANCE, STATE_DIR, INPUT, OUTPUT, SESSION_MS } = process.env;
+
+const payments = topic(INPUT, { key: text(), value: json() });
+const results = topic(OUTPUT, { key: text(), value: json() });
+
+const paid = filter((payment) => payment.status !== 'void');
+const feeOf = ({ id, merchant, cents }) => ({ id, merchant, cents, fee: Math.floor((cents * 3) / 100) });
+const totals = () =>
+  rx.scan(
+    ({ n, total }, { id, cents }) => ({ id, n: n + 1, total: total + cents }),
+    { id: 0, n: 0, total: 0 },
+    { name: 'totals' },
+  );
+
+const workloads = {
+  map: () => compose(paid, map(feeOf)),
+  slow: () =>
+    compose(
+      paid,
+      mapAsync((payment) => sleep(5, feeOf(payment)), { concurrency: 48 }),
+    ),
+  sum: totals,
+  dedupe: () => compose(rx.dedupe({ name: 'seen', id: (payment) => payment.id, within: '1d' }), totals()),
+  rekey: () =>
+    compose(
+      keyBy((payment) => payment.merchant, { name: 'by-merchant' }),
+      totals(),
+    ),
+};
+
+await run(
+  topology(APP_ID, ({ from }) => from(payments).pipe(workloads[WORKLOAD](), to(results))),
+  {
+    kafka: { brokers: BROKERS.split(',') },
+    instance: INSTANCE,
+    stateDir: STATE_DIR,
+    sessionTimeout: SESSION_MS ? Number(SESSION_MS) : undefined,
+    handleSignals: true,
+  },
+);

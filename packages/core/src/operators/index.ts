@@ -1,0 +1,18 @@
+export { branch } from './branch';
+export { call, type CallContext } from './call';
+export { committed } from './committed';
+export { compose } from './compose';
+export { type Deferred, defineOperator, type StepContext } from './define-operator';
+export { filter } from './filter';
+export { flatMap } from './flat-map';
+export { keyBy } from './key-by';
+export { map } from './map';
+export { mapAsync } from './map-async';
+export { merge } from './merge';
+export { onError } from './on-error';
+export { perBatch } from './per-batch';
+export { perRecord } from './per-record';
+export { setHeaders } from './set-headers';
+export { setTimestamp } from './set-timestamp';
+export { tap } from './tap';
+export { to } from './to';

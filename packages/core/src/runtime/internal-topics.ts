@@ -1,0 +1,135 @@
+import { ConfigError, IntegrityError } from '../errors';
+import type { ClusterInfo, Log, TopicInfo } from '../log';
+import { existingTopic, readableConfig } from '../output/destinations';
+import { changelogTopic, type Part, type Plan, type Relay, relayTopic, storeNames } from '../topology/plan';
+import type { Settings } from './settings';
+import { startsTopic } from './start-records';
+
+interface Wanted {
+  readonly name: string;
+  readonly partitions: number;
+  readonly kind: keyof typeof CONFIGS;
+}
+
+const COMPACTED = { 'cleanup.policy': 'compact' };
+const CONFIGS = {
+  starts: COMPACTED,
+  changelog: { ...COMPACTED, 'segment.bytes': String(128 << 20) },
+  // Records stay until they are consumed, however long the app is down, and are then purged segment by segment.
+  repartition: {
+    'cleanup.policy': 'delete',
+    'retention.ms': '-1',
+    'retention.bytes': '-1',
+    'segment.bytes': String(64 << 20),
+  },
+};
+
+/** Creates the app's own topics, or checks the ones that are there. `existing` holds every topic of the cluster. */
+export async function ensureInternalTopics(
+  plan: Plan,
+  inputCountOf: (part: Part) => number,
+  existing: ReadonlyMap<string, TopicInfo>,
+  { log, cluster, settings }: { log: Log; cluster: ClusterInfo; settings: Settings },
+): Promise<TopicInfo[]> {
+  const wanted = wantedTopics(plan, inputCountOf, existing);
+  await refuseOrphans(plan.name, wanted, existing, settings.retired ?? [], log);
+  const replicas = settings.internalTopics?.replicas ?? Math.min(3, cluster.brokers);
+  const shared = { 'min.insync.replicas': replicas >= 3 ? '2' : '1', 'message.timestamp.type': 'CreateTime' };
+  return Promise.all(
+    wanted.map(async (topic) => {
+      const { name, partitions, kind } = topic;
+      if (!existing.has(name)) {
+        await log.createTopic({
+          name,
+          partitions,
+          replicas,
+          config: { ...shared, ...CONFIGS[kind], ...settings.internalTopics?.config },
+        });
+      }
+      const info = existing.get(name) ?? (await existingTopic(log, name));
+      check(topic, info, await readableConfig(log, name));
+      return info;
+    }),
+  );
+}
+
+function wantedTopics(
+  plan: Plan,
+  inputCountOf: (part: Part) => number,
+  existing: ReadonlyMap<string, TopicInfo>,
+): Wanted[] {
+  const counts = new Map<Part, number>();
+  const countOf = (part: Part): number => {
+    if (!counts.has(part)) {
+      const relays = plan.relays.filter((relay) => relay.reader === part);
+      const kept = relays.filter((relay) => relay.keepsPartition).map((relay) => countOfWriter(relay));
+      // A repartition topic keeps its size when the input grows, so the state behind it stays where it is.
+      const candidates = [
+        () => [inputCountOf(part), ...kept],
+        () => relays.map(({ topic }) => existing.get(topic.name)?.partitions ?? 0),
+        () => relays.map(countOfWriter),
+      ];
+      counts.set(part, 0); // for a part that feeds itself
+      counts.set(
+        part,
+        candidates.reduce((count, next) => count || Math.max(0, ...next()), 0),
+      );
+    }
+    return counts.get(part)!;
+  };
+  const countOfWriter = ({ writer }: Relay): number => countOf(writer);
+  const sized = (name: string, part: Part, kind: Wanted['kind']): Wanted => {
+    if (countOf(part) > 0) return { name, partitions: countOf(part), kind };
+    throw new ConfigError(
+      `No topic matches the pattern of "${plan.name}" yet, so the size of "${name}" is not known. Create one first.`,
+    );
+  };
+  return [
+    { name: startsTopic(plan.name), partitions: 1, kind: 'starts' },
+    ...plan.relays.map(({ topic, reader }) => sized(topic.name, reader, 'repartition')),
+    ...plan.parts.flatMap((part) =>
+      storeNames(part).map((store) => sized(changelogTopic(plan.name, store), part, 'changelog')),
+    ),
+  ];
+}
+
+function check({ name, partitions, kind }: Wanted, info: TopicInfo, config: Record<string, string>): void {
+  if (info.partitions !== partitions) {
+    throw new IntegrityError(
+      `Topic "${name}" has ${info.partitions} partitions, but its input calls for ${partitions}. ${HOW_TO_MIGRATE}`,
+    );
+  }
+  const wanted: Record<string, string> = CONFIGS[kind];
+  for (const setting of ['cleanup.policy', 'retention.ms', 'retention.bytes']) {
+    if (setting in wanted && setting in config && config[setting] !== wanted[setting]) {
+      throw new ConfigError(
+        `Topic "${name}" has ${setting}=${config[setting]}, which can lose records. Set it to ${wanted[setting]}.`,
+      );
+    }
+  }
+}
+
+export const HOW_TO_MIGRATE =
+  'Keys would no longer meet their state. Go on with a topic of the old size, or run the topology under a new name to ' +
+  'rebuild its state. A named keyBy before the first stateful step makes state independent of the size of the input.';
+
+async function refuseOrphans(
+  app: string,
+  wanted: readonly Wanted[],
+  existing: ReadonlyMap<string, TopicInfo>,
+  retired: readonly string[],
+  log: Log,
+): Promise<void> {
+  for (const { name: topic, partitions: count } of existing.values()) {
+    const name = topic.split('.').at(-2) ?? '';
+    const isOurs = topic === changelogTopic(app, name) || topic === relayTopic(app, name);
+    if (!isOurs || retired.includes(name) || wanted.some((one) => one.name === topic)) continue;
+    const partitions = Array.from({ length: count }, (_, partition) => ({ topic, partition }));
+    const [starts, ends] = await Promise.all([log.offsets(partitions, 'earliest'), log.offsets(partitions, 'end')]);
+    if (starts.every((start, index) => start === ends[index])) continue;
+    throw new IntegrityError(
+      `Topic "${topic}" holds data of "${name}", but topology "${app}" has no step of that name. If the step was renamed, ` +
+        `give it its old name back. If it was removed on purpose, delete the topic or run with { retired: ['${name}'] }.`,
+    );
+  }
+}

@@ -1,0 +1,140 @@
+import { IntegrityError } from '../errors';
+import { partitionKey } from '../group/protocol';
+import type { CommittedOffset, Log, LogGroup } from '../log';
+import type { SourcePartition } from '../records/stream-record';
+import type { TaskState } from '../state/task-state';
+import { offsetQueryOf, type StartAt } from './settings';
+import { FIRST_START, readStartRecords, type StartRecord, startsTopic } from './start-records';
+import type { TopicMap } from './topic-map';
+
+export interface Start {
+  readonly position: CommittedOffset;
+  /** To commit with the position, if the app has not read this partition before. */
+  readonly notes: readonly (readonly [key: string, value: StartRecord])[];
+}
+
+export interface StartSetting {
+  readonly log: Log;
+  readonly group: LogGroup;
+  readonly topicMap: TopicMap;
+  readonly startAt: StartAt;
+  readonly signal: AbortSignal;
+}
+
+const METADATA_PREFIX = 'rxactly:1:';
+const HOW_TO_RESET =
+  "To go on, stop the app and set the group's offsets on purpose, for example with kafka-consumer-groups.sh --reset-offsets.";
+
+/** Where to go on in each partition. It never guesses: an offset that should be there and is not stops the app. */
+export async function findStarts(sources: readonly SourcePartition[], setting: StartSetting): Promise<Start[]> {
+  const { log, group, topicMap, startAt, signal } = setting;
+  const app = topicMap.plan.name;
+  const committed = await group.committedOffsets(sources);
+  const isOurs = (offset: CommittedOffset | undefined): boolean =>
+    offset?.metadata.startsWith(METADATA_PREFIX) ?? false;
+  const records = committed.every(isOurs)
+    ? new Map<string, StartRecord>()
+    : await readStartRecords(log, app, topicMap.topics.get(startsTopic(app))!, signal);
+  const firstStart = records.get(FIRST_START);
+  const firstCounts =
+    firstStart && 'partitionCounts' in firstStart ? firstStart.partitionCounts : topicMap.partitionCounts;
+
+  const fresh = sources.filter((_, index) => !committed[index]);
+  for (const source of fresh) {
+    const record = records.get(partitionKey(source));
+    if (record && 'topicId' in record) throw await offsetsGone(source, record.topicId, app, log);
+  }
+  // `startAt` is for what was there when the app first ran. In a partition or topic that came later, nothing is skipped.
+  const isOriginal = ({ topic, partition }: SourcePartition): boolean =>
+    !topicMap.isRelay(topic) && partition < (firstCounts[topic] ?? 0);
+  const wanted = offsetQueryOf(startAt);
+  const offsets = new Map<SourcePartition, number>();
+  for (const [partitions, query] of [
+    [fresh.filter(isOriginal), wanted],
+    [fresh.filter((one) => !isOriginal(one)), 'earliest'],
+  ] as const) {
+    if (partitions.length > 0)
+      (await log.offsets(partitions, query)).forEach((offset, index) => offsets.set(partitions[index], offset));
+  }
+
+  let isFirstStartNoted = firstStart !== undefined;
+  return sources.map((source, index) => {
+    const { topic, partition, topicId } = source;
+    const metadata = METADATA_PREFIX + topicId;
+    const found = committed[index];
+    if (found && isOurs(found)) {
+      if (found.metadata !== metadata) throw recreated(source, app);
+      return { position: found, notes: [] };
+    }
+    const offset = found?.offset ?? offsets.get(source)!;
+    const notes: [string, StartRecord][] = [[partitionKey(source), { version: 1, topicId, offset }]];
+    if (!isFirstStartNoted) notes.push([FIRST_START, { version: 1, partitionCounts: firstCounts }]);
+    isFirstStartNoted = true;
+    return { position: { topic, partition, offset, leaderEpoch: -1, metadata }, notes };
+  });
+}
+
+/** State that counts records which are about to be read again would count them twice. */
+export function checkStateAgainst(starts: readonly CommittedOffset[], state: TaskState, app: string): void {
+  for (const [store, positions] of state.positions()) {
+    const pairs = positions.flatMap((counted) =>
+      starts.filter(({ topic }) => topic === counted.topic).map((start) => ({ counted, start })),
+    );
+    if (positions.length > 0 && pairs.length === 0) {
+      throw new IntegrityError(
+        `Store "${store}" of "${app}" was built from topic "${positions[0].topic}", but is now fed by "${starts[0].topic}", ` +
+          'whose keys may lie elsewhere. Feed it as before, or give the step a new name to begin with empty state.',
+      );
+    }
+    for (const { counted, start } of pairs) {
+      if (counted.offset <= start.offset) continue;
+      throw new IntegrityError(
+        `Store "${store}" of "${app}" already counts topic "${start.topic}", partition ${start.partition} up to offset ` +
+          `${counted.offset}, but the group's offset is ${start.offset}. Move the offset back to ${counted.offset}, or run the ` +
+          'topology under a new name to rebuild its state.',
+      );
+    }
+  }
+}
+
+export async function outOfRange(
+  source: SourcePartition,
+  offset: number,
+  app: string,
+  log: Log,
+  cause: unknown,
+): Promise<IntegrityError> {
+  const [earliest, end] = await rangeOf(source, log);
+  const loss =
+    offset < earliest
+      ? `Offsets ${offset} to ${earliest - 1} were deleted before they were processed.`
+      : `The log was cut back below that, and now ends at ${end}.`;
+  return new IntegrityError(`"${app}" has to read ${placeOf(source)} from offset ${offset}. ${loss} ${HOW_TO_RESET}`, {
+    cause,
+  });
+}
+
+export function recreated(source: SourcePartition, app: string, cause?: unknown): IntegrityError {
+  return new IntegrityError(
+    `Topic "${source.topic}" has been deleted since "${app}" read it, so its offsets mean nothing now, and what was ` +
+      `unread is gone. ${HOW_TO_RESET}`,
+    { cause },
+  );
+}
+
+async function offsetsGone(source: SourcePartition, topicId: string, app: string, log: Log): Promise<IntegrityError> {
+  if (topicId !== source.topicId) return recreated(source, app);
+  const [earliest, end] = await rangeOf(source, log);
+  return new IntegrityError(
+    `"${app}" has read ${placeOf(source)} before, but its offset there has expired or was deleted. It is not known which ` +
+      `of offsets ${earliest} to ${end} are done. ${HOW_TO_RESET}`,
+  );
+}
+
+async function rangeOf(source: SourcePartition, log: Log): Promise<number[]> {
+  return (await Promise.all([log.offsets([source], 'earliest'), log.offsets([source], 'end')])).flat();
+}
+
+function placeOf({ topic, partition }: SourcePartition): string {
+  return `topic "${topic}", partition ${partition}`;
+}

@@ -1,0 +1,286 @@
+import type { RecordError } from '../errors';
+import { isLogError, LogError, type LogProducer, type OutgoingBatch, type TopicPartition } from '../log';
+import type { StagedRecords } from '../output/staged-records';
+import type { ErrorPolicy } from '../policies/error-policy';
+import type { Input } from '../records/stream-record';
+import type { RestoreProgress } from '../state/task-state';
+import { FetchBudget } from '../task/fetch-budget';
+import type { PartitionReader } from '../task/partition-reader';
+import type { Slice } from '../task/slice';
+import { Task } from '../task/task';
+import type { TaskHost, TaskSpec } from '../task/task-host';
+import { Committer } from './committer';
+import { findHorizon } from './horizon';
+import type { Runtime } from './runtime';
+import { Scheduler } from './scheduler';
+import { checkStateAgainst, findStarts, outOfRange, recreated, type Start } from './start-positions';
+import { stageStartRecords } from './start-records';
+
+/** A task from when it is assigned until it is released. */
+export interface Holding {
+  readonly spec: TaskSpec;
+  phase: 'starting' | 'restoring' | 'running' | 'releasing';
+  task: Task | undefined;
+  readonly restoring: Map<string, RestoreProgress>;
+  readonly cancel: AbortController;
+}
+
+const TRANSACTION_BYTES = 16 << 20;
+const LEAST_TRANSACTION_BYTES = 64 << 10;
+
+/**
+ * All the work of one producer epoch. After anything unclear the term is dropped whole, with its tasks and all that
+ * they have not committed, and the next one starts from what the log says. That is the only way of recovery.
+ */
+export class Term {
+  readonly holdings = new Map<string, Holding>();
+  /** Resolves with the reason why the term cannot go on. */
+  readonly ended: Promise<unknown>;
+  private phase: 'working' | 'draining' | 'dropped' = 'working';
+  private resolveEnded!: (reason: unknown) => void;
+  private readonly committer: Committer;
+  private readonly scheduler: Scheduler;
+  private readonly budget = new FetchBudget();
+  private onDrained: (() => void) | undefined;
+
+  constructor(
+    private readonly runtime: Runtime,
+    producer: LogProducer,
+  ) {
+    const { clock, member, topicMap, trouble, guard } = runtime;
+    this.ended = new Promise((resolve) => (this.resolveEnded = resolve));
+    this.scheduler = new Scheduler(clock, {
+      mayRun: (task) => this.mayRun(task),
+      run: (task) => this.run(task),
+      afterTurn: () => this.afterTurn(),
+    });
+    this.committer = new Committer(producer, {
+      clock,
+      groupId: runtime.app,
+      // In case it was their size that made the last transactions fail.
+      maxBytes: Math.max(TRANSACTION_BYTES / 2 ** trouble.failures, LEAST_TRANSACTION_BYTES),
+      membership: () => member.membership!,
+      awaitRebalance: async () => {
+        await member.confirm();
+        if (this.phase === 'dropped') throw new LogError('stale-generation', 'The tasks were lost in a rebalance.');
+      },
+      hasBacklog: () =>
+        !runtime.copies?.isFull &&
+        !this.tasks.some((task) => guard.isCautious(task)) &&
+        (this.scheduler.isBusy || this.tasks.some((task) => task.hasBacklog)),
+      verify: () => topicMap.verifyKeysStayPut(),
+      onCommitted: (offsets) => runtime.onCommitted(offsets),
+      onRoom: () => this.scheduler.resume(),
+      onFailure: (error, batches) => this.onCommitFailure(error, batches),
+    });
+  }
+
+  get tasks(): Task[] {
+    return [...this.holdings.values()].flatMap(({ task, phase }) => (phase === 'running' ? [task!] : []));
+  }
+
+  /** Also those that are still being released. */
+  get partitions(): TopicPartition[] {
+    return [...this.holdings.values()].flatMap(({ spec }) => spec.sources.map(({ source }) => source));
+  }
+
+  /** Brings the tasks in line with the assignment. Those that stay are not touched. */
+  reconcile(): void {
+    const { member, topicMap, copies } = this.runtime;
+    const { assignment } = member;
+    if (this.phase !== 'working' || !assignment) return;
+    const wanted = new Map(topicMap.tasksFor(assignment.active).map((spec) => [spec.id, spec]));
+    const leaving = [...this.holdings.values()].filter(
+      ({ spec, phase }) => phase !== 'releasing' && !wanted.has(spec.id),
+    );
+    if (leaving.length > 0) this.guarded(this.release(leaving));
+
+    // A task whose topics changed starts only once its former self has committed.
+    const releasing = [...this.holdings.values()].filter(({ phase }) => phase === 'releasing');
+    const isFree = ({ id, part, partition }: TaskSpec): boolean =>
+      !this.holdings.has(id) && !releasing.some(({ spec }) => spec.part === part && spec.partition === partition);
+    const arriving = [...wanted.values()].filter(isFree);
+    if (arriving.length > 0) this.guarded(this.start(arriving));
+
+    const inUse = [...this.holdings.values()].map(({ spec }) => spec);
+    copies?.keep(inUse, topicMap.tasksFor([...assignment.warming, ...assignment.standby]));
+    member.announceReleases();
+    this.runtime.onTasksChanged();
+  }
+
+  /** Takes no more inputs, and resolves when no handler is at work. */
+  drain(): Promise<void> {
+    if (this.phase === 'working') this.phase = 'draining';
+    for (const { phase, cancel } of this.holdings.values()) if (phase !== 'running') cancel.abort();
+    return new Promise((resolve) => {
+      this.onDrained = resolve;
+      this.afterTurn();
+    });
+  }
+
+  /** Closes the tasks, and resolves once what they have finished is committed. */
+  finish(): Promise<void> {
+    for (const holding of this.holdings.values()) this.close(holding);
+    return this.committer.flush();
+  }
+
+  drop(reason?: unknown): void {
+    if (this.phase === 'dropped') return;
+    this.phase = 'dropped';
+    this.committer.close();
+    for (const holding of this.holdings.values()) {
+      this.close(holding);
+      holding.task?.state?.dropUncommitted();
+    }
+    this.holdings.clear();
+    this.resolveEnded(reason);
+  }
+
+  private async start(specs: readonly TaskSpec[]): Promise<void> {
+    const holdings = specs.map((spec): Holding => ({
+      spec,
+      phase: 'starting',
+      task: undefined,
+      restoring: new Map(),
+      cancel: new AbortController(),
+    }));
+    for (const holding of holdings) this.holdings.set(holding.spec.id, holding);
+    const { log, group, topicMap, settings, trouble, signal } = this.runtime;
+    const sources = specs.flatMap((spec) => spec.sources.map(({ source }) => source));
+    const isWanted = (): boolean => holdings.some(({ cancel }) => !cancel.signal.aborted);
+    // The offsets come first. They are stable only once the last owner's transaction has ended, changelog and all.
+    const starts = await trouble.persist('Reading offsets', signal, async () =>
+      isWanted() ? findStarts(sources, { log, group, topicMap, signal, startAt: settings.startAt }) : undefined,
+    );
+    if (!starts) return;
+    await Promise.all(
+      holdings.map((holding) => this.restoreAndRun(holding, starts.splice(0, holding.spec.sources.length))),
+    );
+  }
+
+  private async restoreAndRun(holding: Holding, starts: readonly Start[]): Promise<void> {
+    const { app, copies, trouble, destinations, clock } = this.runtime;
+    const { spec } = holding;
+    const { signal } = holding.cancel;
+    const positions = starts.map(({ position }) => position);
+    let state;
+    if (spec.part.stores.length > 0 && !signal.aborted) {
+      holding.phase = 'restoring';
+      this.runtime.onTasksChanged();
+      const onProgress = (progress: RestoreProgress): void => void holding.restoring.set(progress.store, progress);
+      state = await trouble.persist('Restoring state', signal, () => copies!.restore(spec, signal, onProgress));
+    }
+    if (signal.aborted) return;
+    if (state) checkStateAgainst(positions, state, app);
+    holding.task = new Task(spec, state, positions, this.hostForTask());
+    holding.phase = 'running';
+    const notes = starts.flatMap((start) => start.notes);
+    if (notes.length > 0) this.committer.add(holding.task, stageStartRecords(notes, app, destinations, clock.now()));
+    this.runtime.onTasksChanged();
+  }
+
+  /** A task counts as released only once its last transaction has ended. */
+  private async release(holdings: readonly Holding[]): Promise<void> {
+    for (const holding of holdings) this.close(holding);
+    await this.committer.flush();
+    for (const { spec } of holdings) this.holdings.delete(spec.id);
+    this.reconcile();
+  }
+
+  private close(holding: Holding): void {
+    holding.phase = 'releasing';
+    holding.cancel.abort();
+    holding.task?.close();
+    if (holding.task) this.scheduler.remove(holding.task);
+  }
+
+  private mayRun(task: Task): boolean {
+    const { copies, guard } = this.runtime;
+    if (this.committer.isFull || (copies?.isFull && !this.committer.isIdle)) return false;
+    if (!guard.isActive) return true;
+    // A record that blocks would outlast any transaction that was open beside it.
+    const suspect = this.tasks.find((other) => guard.isCautious(other) && other.waiting);
+    if (suspect) return task === suspect;
+    const isSuspectDue = this.tasks.some((other) => guard.isCautious(other) && this.scheduler.isDue(other));
+    return !isSuspectDue || this.committer.isIdle;
+  }
+
+  private run(task: Task): boolean {
+    const { clock, guard } = this.runtime;
+    const began = clock.now();
+    const limit = this.phase !== 'working' ? 0 : guard.isCautious(task) ? Number(!task.waiting) : undefined;
+    try {
+      const hasMore = task.runSlice(limit);
+      guard.afterSlice(task, clock.now() - began);
+      return hasMore || (limit === 0 && this.phase === 'working' && !task.waiting);
+    } catch (error) {
+      // Not a step's error, so the slice may be in any shape.
+      this.drop(error);
+      return false;
+    }
+  }
+
+  private afterTurn(): void {
+    this.committer.consider();
+    if (this.onDrained && !this.tasks.some((task) => task.waiting)) this.onDrained();
+  }
+
+  private hostForTask(): TaskHost {
+    const { runtime } = this;
+    const { app, log, clock, settings, destinations, counts, trouble, guard } = runtime;
+    let stateBytes = 0;
+    return {
+      ...{ app, log, clock, destinations, counts },
+      logger: settings.logger,
+      budget: this.budget,
+      watchSteps: guard.watchSteps,
+      wake: (task) => this.scheduler.wake(task),
+      commit: (task: Task, outputs: StagedRecords | undefined) => {
+        const before = stateBytes;
+        stateBytes = task.state?.finishedBytes ?? 0;
+        this.committer.add(task, outputs, stateBytes >= before ? stateBytes - before : stateBytes);
+      },
+      handleBadInput: (policy: ErrorPolicy, input: Input, error: RecordError, slice: Slice) =>
+        runtime.policies.handle(policy, input, error, slice),
+      onFetchError: (error, reader, signal) => this.onFetchError(error, reader, signal),
+      findHorizon: (spec, signal) =>
+        trouble
+          .persist('Finding the end of the input', signal, () => findHorizon(spec, runtime, signal))
+          .catch((error: unknown) => void this.drop(error)),
+      fail: (error) => runtime.fail(error),
+    };
+  }
+
+  private async onFetchError(
+    error: unknown,
+    { source, fetchOffset }: PartitionReader,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    const { app, log, trouble, member } = this.runtime;
+    try {
+      if (isLogError(error, 'topic-changed')) throw recreated(source, app, error);
+      if (isLogError(error, 'out-of-range')) {
+        // If we were replaced unawares, the new owner may rightly have purged a repartition topic past our position.
+        await member.confirm();
+        throw await outOfRange(source, fetchOffset, app, log, error);
+      }
+      await trouble.endure(error, `Reading topic "${source.topic}"`, signal);
+      return true;
+    } catch (reason) {
+      if (signal.aborted) return false;
+      if (isLogError(reason, 'unavailable')) return true;
+      this.runtime.fail(reason);
+      return false;
+    }
+  }
+
+  private onCommitFailure(error: unknown, batches: readonly OutgoingBatch[]): void {
+    if (isLogError(error, 'too-large'))
+      this.runtime.destinations.onTooLarge(batches.filter(({ topic }) => topic === (error.topic ?? topic)));
+    this.drop(error);
+  }
+
+  private guarded(work: Promise<void>): void {
+    work.catch((error: unknown) => this.phase === 'dropped' || this.runtime.fail(error));
+  }
+}

@@ -1,0 +1,39 @@
+import type { GraphNode, StepNode } from '../topology/graph';
+import type { Part } from '../topology/plan';
+
+/** In which stage each node of a part runs. */
+export interface Layout {
+  /** The most asynchronous steps on any one path. */
+  readonly depth: number;
+  readonly stageOf: ReadonlyMap<GraphNode, number>;
+  /** Every effect falls in the last stage, so asynchronous steps may run ahead of what is finished. */
+  readonly worksAhead: boolean;
+  /** How many inputs may be open at once. */
+  readonly window: number;
+}
+
+export function isAsync(node: GraphNode): node is StepNode {
+  return node.type === 'step' && node.definition.async !== undefined;
+}
+
+/** Each node runs as late as it can, which puts sinks, and state with no call after it, in the last stage. */
+export function layoutOf({ nodes }: Part): Layout {
+  const callsFrom = new Map<GraphNode, number>();
+  for (const node of nodes.toReversed()) {
+    const calls = (callsFrom.get(node) ?? 0) + (isAsync(node) ? 1 : 0);
+    callsFrom.set(node, calls);
+    for (const { node: before } of node.inputs.flat())
+      callsFrom.set(before, Math.max(callsFrom.get(before) ?? 0, calls));
+  }
+  const depth = Math.max(...callsFrom.values());
+  const stageOf = new Map(nodes.map((node) => [node, node.type === 'source' ? 0 : depth - callsFrom.get(node)!]));
+  const windows = nodes.filter(isAsync).map((node) => node.definition.async!.window);
+  return {
+    depth,
+    stageOf,
+    worksAhead: nodes.every(
+      (node) => node.type !== 'step' || node.definition.stores.length === 0 || stageOf.get(node) === depth,
+    ),
+    window: Math.min(...windows),
+  };
+}

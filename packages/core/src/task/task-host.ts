@@ -1,0 +1,59 @@
+import type { RecordError } from '../errors';
+import type { Log } from '../log';
+import type { Logger } from '../logger';
+import type { Destinations } from '../output/destinations';
+import type { StagedRecords } from '../output/staged-records';
+import type { ErrorPolicy } from '../policies/error-policy';
+import type { Input, SourcePartition } from '../records/stream-record';
+import type { PlannedStore } from '../state/task-state';
+import type { Clock } from '../time/clock';
+import type { Horizon } from '../timers/wall-timers';
+import type { SourceNode } from '../topology/graph';
+import type { Part } from '../topology/plan';
+import type { Codecs } from '../topology/topic';
+import type { FetchBudget } from './fetch-budget';
+import type { Layout } from './layout';
+import type { PartitionReader } from './partition-reader';
+import type { PipelineSetting } from './pipeline';
+import type { Slice } from './slice';
+import type { Task } from './task';
+
+export interface SourceUse {
+  readonly node: SourceNode;
+  /** Prepared for the topic. */
+  readonly codecs: Codecs<unknown, unknown>;
+}
+
+export interface TaskSpec {
+  /** Equal for specs with the same partitions. */
+  readonly id: string;
+  readonly part: Part;
+  /** The part's, with their key codecs prepared. */
+  readonly stores: readonly PlannedStore[];
+  readonly layout: Layout;
+  readonly partition: number;
+  readonly sources: readonly { readonly source: SourcePartition; readonly readBy: readonly SourceUse[] }[];
+}
+
+/** What a task needs of the process that runs it. */
+export interface TaskHost {
+  readonly app: string;
+  readonly log: Log;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly budget: FetchBudget;
+  readonly destinations: Destinations;
+  readonly counts: { inputs: number };
+  readonly watchSteps?: PipelineSetting['watch'];
+  /** The task may have something to do. */
+  wake(task: Task): void;
+  /** Takes over a finished slice: these outputs, the task's finished state and its `offsets`. */
+  commit(task: Task, outputs: StagedRecords | undefined): void;
+  /** Throws if the app must stop. */
+  handleBadInput(policy: ErrorPolicy, input: Input, error: RecordError, slice: Slice): void;
+  /** Tells whether the fetch should be made again. */
+  onFetchError(error: unknown, reader: PartitionReader, signal: AbortSignal): Promise<boolean>;
+  findHorizon(spec: TaskSpec, signal: AbortSignal): Promise<Horizon | undefined>;
+  /** Stops the app, once the finished slices are committed. */
+  fail(error: unknown): void;
+}

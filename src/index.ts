@@ -1,0 +1,2 @@
+export * from '@rxactly/core';
+export { connect, type ConnectOptions, run, type RunOptions } from '@rxactly/kafka/run';
