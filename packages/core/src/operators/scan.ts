@@ -1,0 +1,57 @@
+import { map } from 'rxjs';
+import { ByteWriter } from '../bytes/byte-writer';
+import type { Codec } from '../codecs/codec';
+import { ConfigError, messageOf } from '../errors';
+import type { KeyedRecord } from '../records/stream-record';
+import { stateCodec } from '../state/state-codec';
+import { store } from '../state/store';
+import type { Operator } from '../topology/operator';
+import { defineOperator } from './define-operator';
+import { type StateOptions, stateOptionsOf } from './state-options';
+import { synchronous } from './synchronous';
+
+/**
+ * Folds each key's values into a durable accumulator, and emits it after every record. The reducer may change the
+ * accumulator that it gets, as long as it returns it.
+ *
+ * @example scan((total, payment) => total + payment.cents, 0, { name: 'total' })
+ */
+export function scan<K, V, S>(
+  reduce: (accumulator: S, value: V, record: KeyedRecord<K, V>) => S,
+  seed: S,
+  options: StateOptions<NoInfer<S>>,
+): Operator<K, V, K, S> {
+  const check = synchronous('scan', reduce);
+  const definition = store(stateOptionsOf('scan', options));
+  const freshSeed = copiesOf(seed, definition.codec ?? stateCodec(), definition.name);
+
+  return defineOperator<K, V, K, S>({
+    kind: 'scan',
+    name: definition.name,
+    keyed: true,
+    stores: [definition],
+    create(context) {
+      const accumulators = context.store(definition);
+      return map((record) => {
+        const before = accumulators.get(record);
+        const after = check(reduce(before === undefined ? freshSeed() : before, record.value, record));
+        if (after === undefined) throw new TypeError('The reducer returned undefined. It must return the accumulator.');
+        accumulators.set(record, after);
+        return record.withValue(after);
+      });
+    },
+  });
+}
+
+/** Each key starts from a copy of its own, since a reducer may change it. */
+function copiesOf<S>(seed: S, codec: Codec<S>, name: string): () => S {
+  if (typeof seed !== 'object' || seed === null) return () => seed;
+  const out = new ByteWriter(64);
+  try {
+    codec.encode(seed, out);
+  } catch (cause) {
+    throw new ConfigError(`The seed of scan "${name}" cannot be stored: ${messageOf(cause)}`, { cause });
+  }
+  const bytes = out.toBuffer();
+  return () => codec.decode(bytes, 0, bytes.length);
+}
