@@ -29,7 +29,7 @@ export interface OpenMessaging extends Messaging {
   readonly close: (timeoutMs: number) => Promise<void>;
 }
 
-type Connection = Pick<Platform, 'log' | 'clock' | 'prepareCodec'>;
+type Connection = Pick<Platform, 'log' | 'clock' | 'choreClock' | 'prepareCodec'>;
 
 export function openMessaging(
   app: string,
@@ -38,7 +38,13 @@ export function openMessaging(
   logger: Logger,
 ): OpenMessaging {
   const { log, clock, prepareCodec: prepare = prepareCodec } = connection;
-  const observer = new Observer({ app, log, clock, prepare, trouble: new Trouble(clock, logger, () => {}) });
+  const observer = new Observer({
+    app,
+    log,
+    clock: connection.choreClock ?? clock,
+    prepare,
+    trouble: new Trouble(clock, logger, () => {}),
+  });
   const sender = new Sender(log, clock, new Destinations(log, clock, prepare), transactionalId, () =>
     observer.settled(),
   );

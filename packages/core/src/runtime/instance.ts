@@ -32,6 +32,7 @@ export class Instance implements Runtime {
   readonly app: string;
   readonly log: Log;
   readonly clock: Clock;
+  readonly choreClock: Clock;
   readonly group: LogGroup;
   readonly transactionalId: string;
   readonly member: GroupMember;
@@ -60,6 +61,7 @@ export class Instance implements Runtime {
     this.app = topicMap.plan.name;
     this.log = log;
     this.clock = clock;
+    this.choreClock = platform.choreClock ?? clock;
     this.signal = this.stopping.signal;
     this.group = log.group(this.app);
     this.transactionalId = `${this.app}.${instance ?? platform.id}`;
@@ -68,7 +70,7 @@ export class Instance implements Runtime {
     this.copies = local && new Copies(local, { trouble: this.trouble, fail, onCaughtUp: () => this.askForWarmTasks() });
     this.guard = new StallGuard(clock, logger, settings.sessionTimeout, () => this.member.rejoin());
     this.upkeep = new Upkeep(this, () => this.term?.tasks ?? []);
-    this.member = new GroupMember(this.group, clock, {
+    this.member = new GroupMember(this.group, this.choreClock, {
       instanceId: instance,
       sessionTimeoutMs: () => this.guard.sessionTimeoutMs,
       describe: () => {

@@ -7,6 +7,8 @@ import type { Clock } from '../time/clock';
 export interface Platform {
   readonly log: Log;
   readonly clock: Clock;
+  /** For heartbeats and periodic checks, which a test that skips days can do without. By default, `clock`. */
+  readonly choreClock?: Clock;
   /** Stands in for the instance name in the transactional id. It should be the same after a restart. */
   readonly id: string;
   /** Called only for a topology with state. */

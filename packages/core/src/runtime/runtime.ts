@@ -15,6 +15,7 @@ export interface Runtime {
   readonly log: Log;
   readonly group: LogGroup;
   readonly clock: Clock;
+  readonly choreClock: Clock;
   readonly settings: Settings;
   readonly member: GroupMember;
   readonly topicMap: TopicMap;

@@ -52,7 +52,7 @@ export class Upkeep {
   }
 
   private every(ms: number, job: () => void | Promise<void>): void {
-    const { clock, signal } = this.runtime;
+    const { choreClock: clock, signal } = this.runtime;
     const loop = async (): Promise<void> => {
       for (await sleep(clock, ms, signal); !signal.aborted; await sleep(clock, ms, signal)) await job();
     };
