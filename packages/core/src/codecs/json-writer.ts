@@ -7,6 +7,12 @@ const DEEPEST = 1000;
 const SHORT_STRING = 64;
 const { hasOwnProperty, toString } = Object.prototype;
 
+const SLOTS = 512;
+const SLOT_WORDS = 8;
+const SLOT_BYTES = 4 * SLOT_WORDS;
+const slotKeys = Array.from({ length: SLOTS }, (): string | undefined => undefined);
+const slotWords = new Int32Array(SLOTS * SLOT_WORDS);
+
 /**
  * Writes what `JSON.stringify` would, but refuses what that would lose, writes a bigint as an integer, and gives a
  * number past 2^53 an exponent, so that it is read back as the same number.
@@ -61,6 +67,7 @@ function writeArray(items: unknown[], out: ByteWriter, depth: number): void {
 
 function writeObject(fields: Record<string, unknown>, out: ByteWriter, depth: number): void {
   let lead = 0x7b;
+  let index = 0;
   let current = '';
   try {
     for (const key in fields) {
@@ -68,10 +75,8 @@ function writeObject(fields: Record<string, unknown>, out: ByteWriter, depth: nu
       const value = fields[key];
       if (value === undefined) continue;
       current = key;
-      out.byte(lead);
+      writeKey(lead, key, (16 * index++ + key.length) & (SLOTS - 1), out);
       lead = 0x2c;
-      writeString(key, out);
-      out.byte(0x3a);
       writeValue(value, key, out, depth);
     }
   } catch (error) {
@@ -79,6 +84,27 @@ function writeObject(fields: Record<string, unknown>, out: ByteWriter, depth: nu
   }
   if (lead === 0x7b) out.byte(lead);
   out.byte(0x7d);
+}
+
+/** Records repeat their keys, so a short key's bytes are kept in a slot, and written a word at a time. */
+function writeKey(lead: number, key: string, slot: number, out: ByteWriter): void {
+  out.reserve(1 + SLOT_BYTES);
+  out.bytes[out.length++] = lead;
+  const start = out.length;
+  const word = slot * SLOT_WORDS;
+  if (slotKeys[slot] === key) {
+    const { view } = out;
+    const size = key.length + 3;
+    for (let at = 0; at < size; at += 4) view.setInt32(start + at, slotWords[word + (at >> 2)], true);
+    out.length = start + size;
+    return;
+  }
+  writeString(key, out);
+  out.byte(0x3a);
+  const size = out.length - start;
+  if (size > SLOT_BYTES || size !== key.length + 3) return;
+  slotKeys[slot] = key;
+  for (let at = 0; at < size; at += 4) slotWords[word + (at >> 2)] = out.view.getInt32(start + at, true);
 }
 
 function writeString(value: string, out: ByteWriter): void {

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import * as v from 'valibot';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
+import { ByteWriter } from '../../src/bytes/byte-writer';
 import { decodeBuffer, encodeToBuffer, json } from '../../src/codecs';
 import { CodecError, ConfigError } from '../../src/errors';
 
@@ -124,6 +125,19 @@ describe('writing', () => {
     );
     const edges = Array.from({ length: 16 }, (_, power) => [10 ** power - 1, 10 ** power, -(10 ** power)]);
     expect(write([edges, -0, 2 ** 31, 2 ** 53 - 1])).toBe(JSON.stringify([edges, -0, 2 ** 31, 2 ** 53 - 1]));
+  });
+
+  test('keys that come again are written the same, whatever their length and however full the buffer', () => {
+    const keys = fc.array(
+      fc.string({ unit: fc.constantFrom('a', 'b', 'c', 'd', 'e', '"', 'é'), maxLength: 40, size: 'max' }),
+    );
+    const property = fc.property(keys, fc.nat(40), (names, capacity) => {
+      const value = Array(3).fill(Object.fromEntries([...names, 'k'.repeat(capacity)].map((name) => [name, 1])));
+      const out = new ByteWriter(capacity);
+      json().encode(value, out);
+      return String(out.toBuffer()) === JSON.stringify(value);
+    });
+    fc.assert(property, seeded);
   });
 
   test('dates, classes, toJSON and optional fields are written as JSON.stringify writes them', () => {
