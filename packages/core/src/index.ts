@@ -6,7 +6,19 @@ export type { Transaction } from './app/sender';
 export type { Status, TaskStatus } from './app/status';
 export { NotOwnerError, type Owner, type StoreReader } from './app/store-reader';
 export type { ByteWriter } from './bytes/byte-writer';
-export { bytes, type Codec, float64, int16, int32, int64, json, nullable, text } from './codecs';
+export {
+  bytes,
+  type Codec,
+  type CodecUse,
+  float64,
+  int16,
+  int32,
+  int64,
+  json,
+  NotReady,
+  nullable,
+  text,
+} from './codecs';
 export {
   CodecError,
   ConfigError,
