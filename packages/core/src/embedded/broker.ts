@@ -15,12 +15,13 @@ export class Broker implements Network {
     readonly id: string,
     readonly clock: Clock,
     public faults: Faults,
+    private readonly sessionClock = clock,
   ) {
     this.topics = new Topics(id, clock);
   }
 
   group(groupId: string): GroupCoordinator {
-    if (!this.groups.has(groupId)) this.groups.set(groupId, new GroupCoordinator(groupId, this.clock));
+    if (!this.groups.has(groupId)) this.groups.set(groupId, new GroupCoordinator(groupId, this.sessionClock));
     return this.groups.get(groupId)!;
   }
 }

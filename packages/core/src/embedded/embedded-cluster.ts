@@ -15,6 +15,8 @@ export interface EmbeddedClusterOptions {
   /** Topic ids derive from it. It is random by default, so that state from another run is never taken for this one's. */
   readonly id?: string;
   readonly faults?: Faults;
+  /** For the timeouts of groups alone. By default, `clock`. */
+  readonly sessionClock?: Clock;
 }
 
 export interface EmbeddedClientOptions {
@@ -37,10 +39,10 @@ export class EmbeddedCluster {
   private readonly broker: Broker;
   private clients = 0;
 
-  constructor({ clock = systemClock, id = randomUUID(), faults = {} }: EmbeddedClusterOptions = {}) {
+  constructor({ clock = systemClock, id = randomUUID(), faults = {}, sessionClock }: EmbeddedClusterOptions = {}) {
     this.clock = clock;
     this.brokerClock = new ScopedClock(clock);
-    this.broker = new Broker(id, this.brokerClock, faults);
+    this.broker = new Broker(id, this.brokerClock, faults, sessionClock);
   }
 
   client({ name = `client-${++this.clients}`, clock = this.clock }: EmbeddedClientOptions = {}): EmbeddedLog {
