@@ -1,0 +1,34 @@
+import { ByteWriter } from '../bytes/byte-writer';
+import type { OutgoingBatch } from '../log';
+import { BatchWriter, largestBody } from '../records/batch-writer';
+import type { Changelog, Copy } from './copy';
+import { Span } from './keys/span';
+
+/** The lengths of the key and the value, and the count of headers. */
+const BODY_OVERHEAD_BYTES = 3 + 5 + 1;
+const body = new ByteWriter();
+const field = new Span();
+
+/** The most bytes that a key and its value can have together. */
+export function largestEntry(changelog: Changelog): number {
+  return largestBody(changelog.maxBatchBytes) - BODY_OVERHEAD_BYTES;
+}
+
+/** One record for each key that the finished slices changed. */
+export function changelogBatches(copy: Copy, timestamp: number): OutgoingBatch[] {
+  const { arena } = copy.table;
+  const { topic, maxBatchBytes } = copy.changelog;
+  const end = copy.finished.at;
+  const writer = new BatchWriter(topic.name, copy.partition, maxBatchBytes, new ByteWriter(end - copy.sealed.at));
+  for (let entry = copy.sealed.at; entry < end; entry += arena.size(entry)) {
+    if (!arena.isNewestBelow(entry, end)) continue;
+    body.length = 0;
+    body.varint(arena.key(entry, field).length);
+    field.writeTo(body);
+    body.varint(arena.value(entry, field).length);
+    field.writeTo(body);
+    body.byte(0);
+    writer.append(timestamp, body, 0, body.length);
+  }
+  return writer.finish();
+}
