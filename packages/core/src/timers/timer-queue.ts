@@ -1,17 +1,20 @@
 import { ByteWriter } from '../bytes/byte-writer';
 import type { Codec } from '../codecs/codec';
+import { CodecError } from '../errors';
 import { RecordHeaders } from '../records/headers';
 import { RecordKey } from '../records/record-key';
 import { checkTimestamp, FlowRecord, flowOf, type Input, type StreamRecord } from '../records/stream-record';
 import type { Store } from '../state/store';
 import type { TaskState } from '../state/task-state';
+import { idempotencyKeyOf } from '../task/idempotency-key';
 import type { Clock } from '../time/clock';
-import type { DueTimer, TimerId, Timers, TimersDefinition } from './timers';
+import type { DueTimer, StoredTimer, TimerId, Timers, TimersDefinition } from './timers';
 
 export interface QueuedTimer {
   readonly at: number;
   readonly key: RecordKey;
   readonly id: TimerId;
+  readonly origin: string;
 }
 
 const EVENT_TIME = 'now';
@@ -20,7 +23,7 @@ const UNKNOWN = Symbol('unknown');
 /** One step's timers in one task: a store ordered by time, and a store to find each by its key and id. */
 export class TimerQueue implements Timers {
   onDue: (timer: DueTimer<unknown>) => void = () => {};
-  private readonly queue: Store<Buffer | true>;
+  private readonly queue: Store<StoredTimer>;
   private readonly times: Store<number>;
   /** No timer is due before this, which spares most records a look at the store. */
   private floor = 0;
@@ -43,12 +46,14 @@ export class TimerQueue implements Timers {
   }
 
   set(owner: StreamRecord<unknown, unknown>, id: TimerId, at: number): void {
+    if (typeof id !== 'string' && !Number.isFinite(id)) throw new CodecError("A timer's id must be text or a number.");
+    const { input } = flowOf(owner);
     const key = flowOf(owner).recordKey!;
     const before = this.times.get([key, id]);
     if (before === checkTimestamp(at)) return;
     if (before !== undefined) this.queue.delete([before, key, id]);
-    // Store keys leave out a key's framing, which an output needs again.
-    this.queue.set([at, key, id], this.keyCodec.framingBytes ? bytesOf(key) : true);
+    const origin = originOf(input);
+    this.queue.set([at, key, id], this.keyCodec.framingBytes ? { origin, framedKey: bytesOf(key) } : { origin });
     this.times.set([key, id], at);
     this.floor = Math.min(this.floor, at);
   }
@@ -73,13 +78,26 @@ export class TimerQueue implements Timers {
     this.floor = first ? (first.key[0] as number) : Infinity;
     if (time < this.floor) return undefined;
     const [at, key, id] = first.key as [number, RecordKey, TimerId];
-    return { at, id, key: first.value === true ? key : RecordKey.ofBytes(this.keyCodec, first.value) };
+    const { origin, framedKey } = first.value;
+    return { at, id, origin, key: framedKey ? RecordKey.ofBytes(this.keyCodec, framedKey) : key };
+  }
+
+  /**
+   * Tells one firing from every other, and is the same on a replay. A wall timer's time is no part of it: a replay sets
+   * it later. In event time, one record can cause several firings of one id.
+   */
+  identityOf({ key, id, origin, at }: QueuedTimer): string {
+    const { name, time } = this.definition;
+    return JSON.stringify([name, key.identity(), id, origin, time === 'wall' ? null : at]);
   }
 
   fire(timer: QueuedTimer, cause: Input): void {
-    this.remove(timer);
-    const { at, id, key } = timer;
-    this.onDue(new FlowRecord(cause, key, { id, at }, at, RecordHeaders.none) as DueTimer<unknown>);
+    this.onDue(this.take(timer, cause));
+  }
+
+  takeDue<K>(cause: StreamRecord<K, unknown>): { timer: DueTimer<K>; identity: string } | undefined {
+    const due = this.firstDue(this.now());
+    return due && { timer: this.take(due, flowOf(cause).input), identity: this.identityOf(due) };
   }
 
   advanceTo(timestamp: number): void {
@@ -94,10 +112,21 @@ export class TimerQueue implements Timers {
     this.eventTime = UNKNOWN;
   }
 
-  private remove({ at, key, id }: QueuedTimer): void {
+  private take<K>(timer: QueuedTimer, cause: Input): DueTimer<K> {
+    this.remove(timer);
+    const { at, id, key } = timer;
+    return new FlowRecord(cause, key, { id, at }, at, RecordHeaders.none) as DueTimer<K>;
+  }
+
+  private remove({ at, key, id }: Omit<QueuedTimer, 'origin'>): void {
     this.queue.delete([at, key, id]);
     this.times.delete([key, id]);
   }
+}
+
+function originOf({ source, offset, timerId }: Input): string {
+  // Hashed, or it would grow with each timer that sets the next.
+  return timerId === undefined ? `${source.topicId}@${offset}` : idempotencyKeyOf([timerId]);
 }
 
 function bytesOf(key: RecordKey): Buffer {

@@ -7,13 +7,21 @@ export interface TimersOptions {
   readonly name: string;
   /**
    * `wall` timers go by the clock, but wait until the input is read up to their time. `event` timers go by the latest
-   * record time that the step has seen.
+   * record time that the step has seen. `manual` ones are event timers that the operator fires itself, through
+   * `advanceTo` and `takeDue`, as it must if it sets them after an await.
    */
-  readonly time: 'wall' | 'event';
+  readonly time: 'wall' | 'event' | 'manual';
+}
+
+export interface StoredTimer {
+  /** The input that set it. */
+  readonly origin: string;
+  /** Store keys leave out a key's framing, which an output needs again. */
+  readonly framedKey?: Buffer;
 }
 
 export interface TimersDefinition extends TimersOptions {
-  readonly stores: readonly [queue: StoreDefinition<Buffer | true>, times: StoreDefinition<number>];
+  readonly stores: readonly [queue: StoreDefinition<StoredTimer>, times: StoreDefinition<number>];
 }
 
 export type TimerId = string | number;
@@ -29,11 +37,16 @@ export interface Timers {
   set(owner: StreamRecord<unknown, unknown>, id: TimerId, at: number): void;
   cancel(owner: StreamRecord<unknown, unknown>, id: TimerId): void;
   dueAt(owner: StreamRecord<unknown, unknown>, id: TimerId): number | undefined;
+  /** For `manual` timers: moves the step's event time on, but never back. */
+  advanceTo(timestamp: number): void;
+  /** For `manual` timers: removes and returns the first that is due, as an effect of that record. */
+  takeDue<K>(cause: StreamRecord<K, unknown>): { timer: DueTimer<K>; identity: string } | undefined;
 }
 
 /** Declares timers for `defineOperator`. */
 export function timers({ name, time }: TimersOptions): TimersDefinition {
-  if (time !== 'wall' && time !== 'event')
-    throw new ConfigError(`The time of timers "${name}" must be 'wall' or 'event'.`);
-  return { name, time, stores: [store({ name, section: `${time}-queue` }), store({ name, section: `${time}-times` })] };
+  if (time !== 'wall' && time !== 'event' && time !== 'manual')
+    throw new ConfigError(`The time of timers "${name}" must be 'wall', 'event' or 'manual'.`);
+  const kind = time === 'wall' ? 'wall' : 'event';
+  return { name, time, stores: [store({ name, section: `${kind}-queue` }), store({ name, section: `${kind}-times` })] };
 }

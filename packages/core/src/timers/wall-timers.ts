@@ -31,6 +31,8 @@ export class WallTimers {
   private horizon: Horizon | 'asked' | undefined;
   private alarm: { at: number; cancel: Cancel } | undefined;
   private lastFired: Step | undefined;
+  /** The keys whose timers an asynchronous step is still handling. */
+  private readonly busyKeys = new Set<string>();
 
   constructor(
     steps: readonly Step[],
@@ -54,9 +56,10 @@ export class WallTimers {
       for (let timer; (timer = queue.firstDue(this.readUpTo)); left--) {
         // Timers enter at their step's stage, so only those of one step stay in order among themselves.
         if (left === 0 || !processor.hasRoom || !(processor.isQuiet || this.lastFired === step)) return true;
+        if (step.node.definition.async && !this.claim(timer.key.identity(), processor)) return true;
         const due = timer;
         const input = new Input(this.setting.source, -1, due.at);
-        input.timerId = JSON.stringify([step.node.label, due.key.identity(), due.id, due.at]);
+        input.timerId = queue.identityOf(due);
         const receive = (): void => {
           try {
             queue.fire(due, input);
@@ -69,6 +72,8 @@ export class WallTimers {
         processor.run(input, receive, step.setting.stage);
       }
     }
+    // A handler that is still at work may set a timer that is due before the next record.
+    if (this.lastFired?.node.definition.async && !processor.isQuiet) return true;
     this.lastFired = undefined;
     return false;
   }
@@ -98,5 +103,13 @@ export class WallTimers {
   close(): void {
     this.alarm?.cancel();
     this.alarm = undefined;
+  }
+
+  /** A key's next timer stays in the store until the handler before it is done, which may cancel or move it. */
+  private claim(key: string, processor: Processor): boolean {
+    if (processor.isQuiet) this.busyKeys.clear();
+    if (this.busyKeys.has(key)) return false;
+    this.busyKeys.add(key);
+    return true;
   }
 }
