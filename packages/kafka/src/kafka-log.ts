@@ -7,7 +7,7 @@ import { Leaders } from './cluster/leaders';
 import { Fetcher } from './fetch/fetcher';
 import { KafkaGroup } from './group';
 import { settingsOf } from './kafkajs/settings';
-import { openProducer } from './producer';
+import { openProducer } from './producer/producer';
 
 /** At the start, a broker that does not answer is more likely a wrong address than a passing fault. */
 const CONNECT_PATIENCE_MS = 1000;

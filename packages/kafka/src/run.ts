@@ -11,12 +11,21 @@ import { claimFolder } from '@rxactly/core/state/state-folder';
 import { systemClock } from '@rxactly/core/time/clock';
 import type { Topology } from '@rxactly/core/topology/topology';
 import { type KafkaConfig, kafkaLog } from './index';
+import { isWorker, serveAsWorker } from './worker';
+import { checkWorkers, Workers } from './workers';
+
+export { isWorker };
 
 export interface RunOptions extends AppOptions {
   /** As kafkajs takes it. */
   readonly kafka: KafkaConfig;
   /** Stops the app cleanly on SIGTERM and SIGINT. Leave it off where the host handles signals. */
   readonly handleSignals?: boolean;
+  /**
+   * How many processes share the work, this one included: 1 by default. Each other one runs this script again up to
+   * `run`, which never returns there.
+   */
+  readonly workers?: number;
 }
 
 export interface ConnectOptions {
@@ -28,6 +37,9 @@ export interface ConnectOptions {
   readonly logger?: Logger;
 }
 
+/** The topologies that this process has run. */
+const started = new Set<string>();
+
 /**
  * Runs a topology on Kafka. It resolves once it has connected and checked the topics.
  *
@@ -37,19 +49,54 @@ export async function run<Deps>(
   topology: Topology<Deps>,
   options: RunOptions & NoInfer<DepsOption<Deps>>,
 ): Promise<App> {
-  checkOptionNames('run()', options, ['kafka', 'handleSignals', ...APP_OPTION_NAMES]);
-  const { kafka, handleSignals, ...appOptions } = options as RunOptions & { deps?: Deps };
-  const { logger, instance, stateDir } = settingsOf(appOptions);
-  const log = kafkaLog(checkKafka('run()', kafka), logger);
-  const folder = await claimFolder({ app: checkTopology(topology).name, instance, stateDir });
-  const app = await startApp(topology, appOptions, {
-    log,
+  checkOptionNames('run()', options, ['kafka', 'handleSignals', 'workers', ...APP_OPTION_NAMES]);
+  const { kafka, handleSignals, workers = 1, ...appOptions } = options as RunOptions & { deps?: Deps };
+  const { name } = checkTopology(topology);
+  const config = checkKafka('run()', kafka);
+  if (isWorker) return serveAsWorker(name, (instance) => start(topology, config, { ...appOptions, instance }, 1));
+  checkWorkers(workers, name, appOptions.address, started);
+  const app = await start(topology, config, appOptions, workers);
+  started.add(name);
+  if (handleSignals) stopOnSignals(app);
+  return app;
+}
+
+async function start<Deps>(
+  topology: Topology<Deps>,
+  kafka: KafkaConfig,
+  options: AppOptions & { deps?: Deps },
+  count: number,
+): Promise<App> {
+  const { logger, instance, stateDir, stopTimeout } = settingsOf(options);
+  const folder = await claimFolder({ app: topology.name, instance, stateDir });
+  let workers: Workers | undefined = undefined;
+  const app = await startApp(topology, options, {
+    log: kafkaLog(kafka, logger),
     clock: systemClock,
     id: folder.id,
     openDisk: () => lmdbDisk(folder),
-    release: () => folder.release(),
+    async release() {
+      await workers?.ended;
+      await folder.release();
+    },
   });
-  if (handleSignals) stopOnSignals(app);
+  if (count === 1) return app;
+
+  // Only now, so that a mistake in the set-up is reported once.
+  workers = new Workers({
+    ...{ app: topology.name, count, stopTimeout, logger },
+    // Workers always have names, so that a replacement takes over with no wait for the session to end.
+    instance: instance ?? folder.id,
+    leave: instance === undefined,
+    fail: (error) => app.instance.fail(error),
+  });
+  // A failure goes through `stop` too.
+  const stopPrimary = app.stop.bind(app);
+  app.stop = (stopOptions) => {
+    const stopped = stopPrimary(stopOptions);
+    workers.stop(stopOptions?.leave);
+    return stopped;
+  };
   return app;
 }
 

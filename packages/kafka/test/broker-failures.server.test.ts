@@ -74,6 +74,29 @@ test('transactions, reads and the group go on while each broker in turn is kille
   await expect.poll(() => followed, { timeout: 10_000 }).toBe(3 * expected.length);
 });
 
+test('a read past the end of its leader epoch is refused, since the log was cut back', async () => {
+  const { log, name, first, topicId, producer, records, committed } = await sceneOn(
+    openLog({ brokers: kafka.brokers }),
+  );
+  async function write(value: string) {
+    const writer = await producer();
+    await writer.produce(records([value]));
+    await writer.end('commit');
+    await committed();
+  }
+  await write('in the first epoch');
+  const { topics } = await (await openAdmin(kafka.directBrokers)).fetchTopicMetadata({ topics: [name] });
+  await kafka.restart(topics[0].partitions[0].leader);
+  await untilInSync();
+  await write('in a later one');
+  const read = (offset: number) => log.fetch({ ...first, topicId, offset, leaderEpoch: 0, wait: false });
+  expect((await read(2)).leaderEpoch).toBeGreaterThan(0);
+  await expect(read(3)).rejects.toMatchObject({
+    kind: 'out-of-range',
+    message: expect.stringContaining('cut back to offset 2'),
+  });
+});
+
 test('a write says so when too few replicas are in sync', async () => {
   const { name, producer, records } = await sceneOn(openLog({ brokers: kafka.brokers }), {
     config: { 'min.insync.replicas': '3' },

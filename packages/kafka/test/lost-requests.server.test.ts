@@ -114,8 +114,14 @@ test('late offsets neither join the next transaction nor stay pending', async ()
   const [writer, member] = [await producer(), await soleMember(log, name)];
   const deliver = holdBack(ApiKey.TxnOffsetCommit);
   await expect(writer.sendOffsets(name, member, offsets(9))).rejects.toMatchObject({ kind: 'unavailable' });
-  const next = await producer();
-  await Promise.all([next.produce(records(['a'])), next.sendOffsets(name, member, offsets(1))]);
+  let next = await producer();
+  // Before Kafka 4.0, that membership has to end too.
+  await next.sendOffsets(name, member, offsets(1)).catch(async (error: unknown) => {
+    expect(error).toMatchObject({ kind: 'unknown-member' });
+    next = await producer();
+    await next.sendOffsets(name, await soleMember(log, name), offsets(1));
+  });
+  await next.produce(records(['a']));
   await deliver();
   await next.end('commit');
   expect(await log.group(name).committedOffsets([first])).toEqual(offsets(1));

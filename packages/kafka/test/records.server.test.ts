@@ -72,25 +72,6 @@ test('a write to a missing topic or partition names it', async () => {
   await expect((await producer()).produce(astray)).rejects.toThrow('Topic "nowhere" does not exist');
 });
 
-test('a read past the end of its leader epoch is refused, since the log was cut back', async () => {
-  const { log, first, topicId, producer, records, committed } = await scene();
-  async function write(value: string) {
-    const writer = await producer();
-    await writer.produce(records([value]));
-    await writer.end('commit');
-    await committed();
-  }
-  await write('in the first epoch');
-  await kafka.restart(0);
-  await write('in a later one');
-  const read = (offset: number) => log.fetch({ ...first, topicId, offset, leaderEpoch: 0, wait: false });
-  expect((await read(2)).leaderEpoch).toBeGreaterThan(0);
-  await expect(read(3)).rejects.toMatchObject({
-    kind: 'out-of-range',
-    message: expect.stringContaining('cut back to offset 2'),
-  });
-});
-
 test('a backlog wider than one response gives every partition its turn', async () => {
   const partitions = Array.from({ length: 24 }, (_, partition) => partition);
   const { log, name, topicId, producer, records } = await scene({ partitions: partitions.length });

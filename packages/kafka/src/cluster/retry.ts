@@ -56,7 +56,7 @@ export class Retrier {
     for (const wake of this.sleepers) wake();
   }
 
-  private async sleep(ms: number): Promise<void> {
+  async sleep(ms: number): Promise<void> {
     if (this.isClosed) throw closedError();
     await new Promise<void>((resolve) => {
       const wake = (): void => {

@@ -7,22 +7,17 @@ import {
   type Membership,
   type OutgoingBatch,
 } from '@rxactly/core/log/index';
-import { roundsOf } from './batches/rounds';
-import { type ProducerEpoch, sequenceAfter, writeBatch } from './batches/write-batch';
-import type { Broker } from './cluster/broker';
-import type { Cluster } from './cluster/cluster';
-import { Coordinator, isBusy } from './cluster/coordinator';
-import type { Leaders } from './cluster/leaders';
-import { check, checkPartitions, closedError, Code, ConnectionError, type Purpose } from './protocol/errors';
-import {
-  AddOffsetsToTxn,
-  AddPartitionsToTxn,
-  EndTxn,
-  InitProducerId,
-  Produce,
-  TxnOffsetCommit,
-} from './protocol/messages';
-import { distinct, keyOf } from './protocol/partitions';
+import { roundsOf } from '../batches/rounds';
+import { type ProducerEpoch, sequenceAfter, writeBatch } from '../batches/write-batch';
+import type { Broker } from '../cluster/broker';
+import type { Cluster } from '../cluster/cluster';
+import { Coordinator, isBusy } from '../cluster/coordinator';
+import type { Leaders } from '../cluster/leaders';
+import { OffsetSender } from './offset-sender';
+import { check, checkPartitions, closedError, Code, ConnectionError, type Purpose } from '../protocol/errors';
+import { AddOffsetsToTxn, AddPartitionsToTxn, EndTxn, InitProducerId, Produce } from '../protocol/messages';
+import { distinct, keyOf } from '../protocol/partitions';
+import { mayStillLand } from './stray';
 
 const ALL_REPLICAS = -1;
 
@@ -73,7 +68,7 @@ class KafkaProducer implements LogProducer {
   private transaction = newTransaction();
   private readonly sequences = new Map<string, number>();
   private readonly topicIds = new Map<string, string>();
-  private readonly groupCoordinators = new Map<string, Coordinator>();
+  private readonly offsetSenders = new Map<string, OffsetSender>();
   private readonly sends = new Set<Promise<unknown>>();
   private lastAddition: Promise<unknown> = Promise.resolve();
   private isProducing = false;
@@ -123,7 +118,7 @@ class KafkaProducer implements LogProducer {
       if (offsets.length === 0) return undefined;
       try {
         await this.addGroup(groupId);
-        await this.commitOffsets(groupId, membership, distinct(offsets));
+        await this.watch(this.offsetSender(groupId).send(this.transaction, membership, offsets));
         this.transaction.refusedOffsets.delete(groupId);
         return undefined;
       } catch (error) {
@@ -238,23 +233,10 @@ class KafkaProducer implements LogProducer {
     return answers.map((answer) => answer.baseOffset);
   }
 
-  private commitOffsets(groupId: string, membership: Membership, offsets: readonly CommittedOffset[]): Promise<void> {
-    const { generation, memberId, instanceId = null } = membership;
-    const body = { ...this.identity, groupId, generation, memberId, instanceId, offsets };
-    const purpose = this.purpose(`commit offsets of group "${groupId}"`, { needs: 'Read', groupId });
-    if (!this.groupCoordinators.has(groupId))
-      this.groupCoordinators.set(groupId, new Coordinator(this.cluster, { groupId }));
-    return this.groupCoordinators.get(groupId)!.run(async (broker) => {
-      try {
-        checkPartitions(offsets, (await broker.send(TxnOffsetCommit, body)).partitions, purpose);
-      } catch (error) {
-        // Offsets have no sequence number. A copy that landed after the commit would stay pending for good, on a broker
-        // that does not check for an open transaction. So this is not sent again, and the abort takes a new epoch.
-        if (!mayStillLand(error)) throw error;
-        this.hasStray = true;
-        throw new LogError('unavailable', messageOf(error), { cause: error });
-      }
-    });
+  private offsetSender(groupId: string): OffsetSender {
+    if (!this.offsetSenders.has(groupId))
+      this.offsetSenders.set(groupId, new OffsetSender(this.cluster, this.identity, groupId));
+    return this.offsetSenders.get(groupId)!;
   }
 
   private async commit(): Promise<void> {
@@ -321,10 +303,4 @@ class KafkaProducer implements LogProducer {
     const { transactionalId } = this.identity;
     return { action: `${verb} in the transaction of "${transactionalId}"`, transactionalId, ...more };
   }
-}
-
-function mayStillLand(error: unknown): boolean {
-  return error instanceof ConnectionError
-    ? error.wasSent
-    : error instanceof LogError && error.code === Code.requestTimedOut;
 }
