@@ -7,6 +7,11 @@ export interface Codec<T> {
   readonly format: string;
   /** Must not keep or change `bytes`. Throws a `CodecError` for bad data, and a `NotReady` to be called again later. */
   decode(bytes: Buffer, start: number, end: number): T;
+  /**
+   * Decodes several values of one buffer, where that is faster than one by one. They are in ascending order, at least
+   * two bytes apart. It never throws: if it gives nothing, each is decoded alone.
+   */
+  decodeMany?(bytes: Buffer, values: readonly ValueSpan[]): T[] | undefined;
   /** Appends the value's bytes, and nothing else. Throws as `decode` does. */
   encode(value: T, out: ByteWriter): void;
   /** Set by `nullable`. The runtime then maps absent bytes to `null` and back, and never shows them to the codec. */
@@ -21,6 +26,12 @@ export interface Codec<T> {
   decodeWithHeaders?(bytes: Buffer, start: number, end: number, headers: RecordHeaders): T;
   /** Headers that describe the bytes as they were read, and would mislabel an output. Dropped after decoding. */
   readonly staleHeaders?: readonly string[];
+}
+
+export interface ValueSpan {
+  readonly valueStart: number;
+  /** -1 for a tombstone. */
+  readonly valueLength: number;
 }
 
 export interface CodecUse {

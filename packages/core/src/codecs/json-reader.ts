@@ -1,15 +1,12 @@
 import { CodecError } from '../errors';
-import { AsciiWindow } from './ascii-window';
 import { mayHoldBigInteger, restoreBigIntegers } from './json-big-integers';
 import { readUtf8 } from './utf8';
-
-const window = new AsciiWindow();
 
 export function readJson(bytes: Buffer, start: number, end: number): unknown {
   let text: string;
   let value: unknown;
   try {
-    text = window.read(bytes, start, end) ?? withoutByteOrderMark(readUtf8(bytes, start, end));
+    text = withoutByteOrderMark(readUtf8(bytes, start, end));
     value = JSON.parse(text);
   } catch (error) {
     throw whyNotJson(bytes.subarray(start, end), error);

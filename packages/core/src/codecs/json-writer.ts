@@ -1,11 +1,11 @@
 import type { ByteWriter } from '../bytes/byte-writer';
 import { CodecError } from '../errors';
+import { writeDigits, writeLongDigits } from './decimal-digits';
 import { FieldFault, fieldName, typeNameOf, within } from './error-wording';
 
 const DEEPEST = 1000;
 /** Up to here a loop beats the fixed cost of two native calls. */
 const SHORT_STRING = 64;
-const { hasOwnProperty, toString } = Object.prototype;
 
 const SLOTS = 512;
 const SLOT_WORDS = 8;
@@ -39,14 +39,15 @@ function writeValue(value: unknown, key: string | number, out: ByteWriter, depth
 function writeConverted(value: Date, key: string | number, out: ByteWriter, depth: number): void {
   const converted: unknown = value.toJSON(String(key));
   if (typeof converted === 'object' && converted !== null) writeContainer(converted, out, depth);
-  else if (converted === null && toString.call(value) === '[object Date]') throw new FieldFault(typeNameOf(value));
+  else if (converted === null && Object.prototype.toString.call(value) === '[object Date]')
+    throw new FieldFault(typeNameOf(value));
   else writeValue(converted, key, out, depth);
 }
 
 function writeContainer(value: object, out: ByteWriter, depth: number): void {
   if (depth === DEEPEST) throw new CodecError(`The value contains itself, or is nested over ${DEEPEST} deep.`);
   if (Array.isArray(value)) writeArray(value, out, depth + 1);
-  else if (value.constructor === Object || toString.call(value) === '[object Object]') {
+  else if (value.constructor === Object || Object.prototype.toString.call(value) === '[object Object]') {
     writeObject(value as Record<string, unknown>, out, depth + 1);
   } else throw new FieldFault(typeNameOf(value));
 }
@@ -71,13 +72,15 @@ function writeObject(fields: Record<string, unknown>, out: ByteWriter, depth: nu
   let current = '';
   try {
     for (const key in fields) {
-      if (!hasOwnProperty.call(fields, key)) continue;
+      if (!Object.prototype.hasOwnProperty.call(fields, key)) continue;
       const value = fields[key];
       if (value === undefined) continue;
       current = key;
       writeKey(lead, key, (16 * index++ + key.length) & (SLOTS - 1), out);
       lead = 0x2c;
-      writeValue(value, key, out, depth);
+      if (typeof value === 'number' && (value | 0) === value && value >= 0) writeDigits(value, out);
+      else if (typeof value === 'string') writeString(value, out);
+      else writeValue(value, key, out, depth);
     }
   } catch (error) {
     throw within(error, current);
@@ -124,32 +127,11 @@ function writeString(value: string, out: ByteWriter): void {
 }
 
 function writeNumber(value: number, out: ByteWriter): void {
-  if ((value | 0) === value && value >= 0) return writeDigits(value | 0, 1, out);
+  if ((value | 0) === value && value >= 0) return writeDigits(value | 0, out);
   if (Number.isSafeInteger(value)) {
     if (value < 0) out.byte(0x2d);
-    const size = Math.abs(value);
-    const low = size % 1e9;
-    if (size > low) writeDigits(((size - low) / 1e9) | 0, 1, out);
-    return writeDigits(low | 0, size > low ? 9 : 1, out);
+    return writeLongDigits(Math.abs(value), out);
   }
   if (!Number.isFinite(value)) throw new FieldFault(typeNameOf(value));
   out.text(Number.isInteger(value) ? value.toExponential() : String(value));
-}
-
-/** A 31-bit number, with zeros before it to fill `width`. */
-function writeDigits(value: number, width: number, out: ByteWriter): void {
-  const count = Math.max(width, digitCount(value));
-  out.reserve(count);
-  const { bytes, length } = out;
-  out.length = length + count;
-  for (let to = length + count - 1, rest = value; to >= length; to--) {
-    const tens = (rest / 10) | 0;
-    bytes[to] = 0x30 + rest - tens * 10;
-    rest = tens;
-  }
-}
-
-function digitCount(value: number): number {
-  if (value < 1e5) return value < 100 ? (value < 10 ? 1 : 2) : value < 1e3 ? 3 : value < 1e4 ? 4 : 5;
-  return value < 1e7 ? (value < 1e6 ? 6 : 7) : value < 1e8 ? 8 : value < 1e9 ? 9 : 10;
 }

@@ -10,6 +10,7 @@ export function nullable<T>(codec: Codec<T>): Codec<T | null> {
     framingBytes: codec.framingBytes,
     staleHeaders: codec.staleHeaders,
     decode: codec.decode.bind(codec),
+    decodeMany: codec.decodeMany?.bind(codec),
     decodeWithHeaders: codec.decodeWithHeaders?.bind(codec),
     encode: codec.encode.bind(codec),
     prepare: prepare && (async (use) => nullable(await prepare.call(codec, use))),

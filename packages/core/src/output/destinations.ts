@@ -12,6 +12,8 @@ export interface Route extends Codecs<unknown, unknown> {
   readonly partitioner: Partitioner | undefined;
 }
 
+const PARTS = ['key', 'value'] as const;
+
 export type PrepareCodec = (codec: Codec<unknown>, use: CodecUse) => Promise<Codec<unknown>>;
 
 export const prepareCodec: PrepareCodec = async (codec, use) => (await codec.prepare?.(use)) ?? codec;
@@ -22,9 +24,7 @@ export async function prepareCodecs(
   topic: string,
   direction: CodecUse['direction'],
 ): Promise<Codecs<unknown, unknown>> {
-  const [key, value] = await Promise.all(
-    (['key', 'value'] as const).map((part) => prepare(codecs[part], { topic, part, direction })),
-  );
+  const [key, value] = await Promise.all(PARTS.map((part) => prepare(codecs[part], { topic, part, direction })));
   return { key, value };
 }
 
@@ -32,8 +32,8 @@ export async function prepareCodecs(
 export class Destinations {
   readonly known = new Map<string, Destination>();
   private readonly routes = new WeakMap<Topic, Route>();
-  /** By name and formats, since a function given to `to` may make a new `topic()` for each record. */
-  private readonly prepared = new Map<string, Codecs<unknown, unknown>>();
+  /** Per codec, by topic and part. A function given to `to` may make a new `topic()` for each record. */
+  private readonly prepared = new WeakMap<Codec<unknown>, Map<string, Codec<unknown>>>();
 
   private refreshedAt = 0;
 
@@ -51,8 +51,14 @@ export class Destinations {
   async open(topic: Topic): Promise<Route> {
     checkTopic('Writing', topic);
     await this.destination(topic.name);
-    const id = preparedId(topic);
-    if (!this.prepared.has(id)) this.prepared.set(id, await prepareCodecs(this.prepare, topic, topic.name, 'write'));
+    for (const part of PARTS) {
+      if (this.codecFor(topic, part)) continue;
+      const codec = await this.prepare(topic[part], { topic: topic.name, part, direction: 'write' });
+      this.prepared.set(
+        topic[part],
+        (this.prepared.get(topic[part]) ?? new Map<string, Codec<unknown>>()).set(`${topic.name}/${part}`, codec),
+      );
+    }
     return this.routeTo(topic);
   }
 
@@ -89,16 +95,16 @@ export class Destinations {
   private makeRoute(topic: Topic): Route {
     checkTopic('to()', topic);
     const destination = this.known.get(topic.name);
-    const codecs = topic.key.prepare || topic.value.prepare ? this.prepared.get(preparedId(topic)) : topic;
-    if (!destination || !codecs) throw new NotReady(this.open(topic));
-    const route = { destination, key: codecs.key, value: codecs.value, partitioner: topic.partitioner };
+    const [key, value] = PARTS.map((part) => this.codecFor(topic, part));
+    if (!destination || !key || !value) throw new NotReady(this.open(topic));
+    const route = { destination, key, value, partitioner: topic.partitioner };
     this.routes.set(topic, route);
     return route;
   }
-}
 
-function preparedId({ name, key, value }: Topic): string {
-  return JSON.stringify([name, key.format, value.format]);
+  private codecFor(topic: Topic, part: CodecUse['part']): Codec<unknown> | undefined {
+    return topic[part].prepare ? this.prepared.get(topic[part])?.get(`${topic.name}/${part}`) : topic[part];
+  }
 }
 
 export function missingTopics(names: readonly string[]): ConfigError {

@@ -9,8 +9,7 @@ export class OutgoingRecords {
   private lastDestination: Destination | undefined;
   private lastWriters: BatchWriter[] = [];
 
-  /** Each buffer starts at the size that it reached in the transaction before, which spares growing it by copies. */
-  constructor(private readonly sizesBefore?: ReadonlyMap<Destination, readonly number[]>) {}
+  constructor(private readonly spare = new Map<Destination, (ByteWriter | undefined)[]>()) {}
 
   writer(destination: Destination, partition: number): BatchWriter {
     if (destination !== this.lastDestination) {
@@ -25,20 +24,19 @@ export class OutgoingRecords {
     return [...this.writers.values()].flat().flatMap((writer) => writer.finish());
   }
 
-  /** An empty one for the next transaction. */
-  successor(): OutgoingRecords {
-    return new OutgoingRecords(
-      new Map([...this.writers].map(([to, writers]) => [to, writers.map((writer) => writer.byteLength)])),
-    );
+  /**
+   * An empty one that writes to the same buffers, for when the broker has answered. Fresh ones would each count towards
+   * V8's next full collection. A buffer that was mostly unused is let go.
+   */
+  recycled(): OutgoingRecords {
+    const reusable = ({ out }: BatchWriter): ByteWriter | undefined =>
+      8 * out.length >= out.bytes.length ? out : undefined;
+    return new OutgoingRecords(new Map([...this.writers].map(([to, writers]) => [to, writers.map(reusable)])));
   }
 
   private newWriter(destination: Destination, partition: number): BatchWriter {
-    const capacity = Math.ceil(1.25 * (this.sizesBefore?.get(destination)?.[partition] ?? 0));
-    return new BatchWriter(
-      destination.name,
-      partition,
-      destination.maxBatchBytes,
-      new ByteWriter(Math.max(capacity, 256)),
-    );
+    const out = this.spare.get(destination)?.[partition] ?? new ByteWriter();
+    out.length = 0;
+    return new BatchWriter(destination.name, partition, destination.maxBatchBytes, out);
   }
 }

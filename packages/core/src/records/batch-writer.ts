@@ -11,7 +11,6 @@ export function largestBody(maxBatchBytes: number): number {
 
 /** Packs records for one partition into batches of a bounded size. */
 export class BatchWriter {
-  private readonly out: ByteWriter;
   private readonly closed: Omit<OutgoingBatch, 'bytes'>[] = [];
   private start = 0;
   private count = 0;
@@ -22,14 +21,8 @@ export class BatchWriter {
     readonly topic: string,
     readonly partition: number,
     private readonly maxBatchBytes: number,
-    out = new ByteWriter(),
-  ) {
-    this.out = out;
-  }
-
-  get byteLength(): number {
-    return this.out.length;
-  }
+    readonly out = new ByteWriter(),
+  ) {}
 
   /** The body is the record's key, value and headers, each with its length, as Kafka encodes them. */
   append(timestamp: number, body: ByteWriter, start: number, end: number): void {

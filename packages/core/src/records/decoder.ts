@@ -13,11 +13,13 @@ export function decoderOf(
   return (input) => {
     const { bytes, keyStart, keyLength, valueStart, valueLength, hasHeaders } = input;
     let key = keyLength < 0 ? null : RecordKey.ofBytes(keyCodec, bytes, keyStart, keyStart + keyLength);
-    if (key && hasHeaders && keyCodec.decodeWithHeaders)
+    if (key && hasHeaders && isDescribedByHeader(keyCodec, input))
       key = RecordKey.ofValue(keyCodec, decode(keyCodec, input, keyStart, keyLength));
     else if (decodesKeyAtOnce) void key?.value;
     const headers = hasHeaders && stale.length > 0 ? input.readHeaders().without(...stale) : undefined;
-    return new FlowRecord(input, key, decode(valueCodec, input, valueStart, valueLength), input.timestamp, headers);
+    const value = input.decoded ?? decode(valueCodec, input, valueStart, valueLength);
+    input.decoded = undefined;
+    return new FlowRecord(input, key, value, input.timestamp, headers);
   };
 }
 
@@ -29,4 +31,9 @@ function decode(codec: Codec<unknown>, input: Input, start: number, length: numb
   if (input.hasHeaders && codec.decodeWithHeaders)
     return codec.decodeWithHeaders(input.bytes, start, start + length, input.readHeaders());
   return codec.decode(input.bytes, start, start + length);
+}
+
+/** Such a key cannot pass through as bytes, since the header is dropped. */
+function isDescribedByHeader({ staleHeaders }: Codec<unknown>, input: Input): boolean {
+  return staleHeaders?.some((name) => input.readHeaders().bytes(name) !== undefined) ?? false;
 }

@@ -48,6 +48,8 @@ export class Input {
     readonly headersEnd = 0,
   ) {}
 
+  /** The value, if it was decoded ahead with its neighbours. It is handed out once, since a step may change it. */
+  decoded: unknown = undefined;
   /** For a timer, what tells it from every other, and is the same on a replay. */
   timerId: string | undefined = undefined;
 

@@ -43,6 +43,7 @@ const LONGEST_INTERVAL_MS = 1000;
 export class Committer {
   private state: 'idle' | 'committing' | 'closed' = 'idle';
   private records = new OutgoingRecords();
+  private spareRecords = new OutgoingRecords();
   private contributors = new Set<Contributor>();
   private bytes = 0;
   private lastBegan = 0;
@@ -109,7 +110,7 @@ export class Committer {
     this.cancelTimer = undefined;
     this.lastBegan = host.clock.now();
     this.contributors = new Set();
-    this.records = records.successor();
+    this.records = this.spareRecords;
     this.bytes = 0;
     let batches: OutgoingBatch[] = [];
     try {
@@ -137,6 +138,7 @@ export class Committer {
       Math.max(BACKLOG_INTERVAL_MS, 2 * (host.clock.now() - this.lastBegan)),
       LONGEST_INTERVAL_MS,
     );
+    this.spareRecords = records.recycled();
     this.state = 'idle';
     host.onRoom();
     this.consider();

@@ -1,12 +1,18 @@
+import type { Codec } from '../codecs/codec';
 import type { Chunk, Log } from '../log';
+import { InputRuns } from '../records/input-runs';
 import { RecordCursor } from '../records/record-cursor';
-import { Input, type SourcePartition } from '../records/stream-record';
+import type { Input, SourcePartition } from '../records/stream-record';
 import type { FetchBudget } from './fetch-budget';
 
 export interface ReaderSetting {
   readonly log: Log;
   readonly budget: FetchBudget;
   readonly signal: AbortSignal;
+  /** If given, it may decode values ahead. */
+  readonly valueCodec?: Codec<unknown>;
+  /** Records may wait for long, so they must not keep a whole response of many partitions alive. */
+  readonly copiesChunks?: boolean;
   readonly onChunk: () => void;
   /** Tells whether the fetch should be made again. */
   readonly onError: (error: unknown, reader: PartitionReader) => Promise<boolean>;
@@ -21,7 +27,9 @@ export class PartitionReader {
   stableOffset = -1;
   endOffset = -1;
   private head: Input | undefined = undefined;
-  private cursor: RecordCursor | undefined = undefined;
+  private runs: InputRuns | undefined = undefined;
+  private run: Input[] = [];
+  private nextInRun = 0;
   private current: ChunkEnd;
   private ahead: Chunk | undefined = undefined;
   private isFetching = false;
@@ -60,29 +68,23 @@ export class PartitionReader {
 
   /** Moves past the record that `peek` gave. */
   skip(): void {
-    const at = this.cursor!;
-    if (at.next()) {
-      const { offset, timestamp, bytes, keyStart, keyLength, valueStart, valueLength, headersStart, recordEnd } = at;
-      this.head = new Input(
-        this.source,
-        offset,
-        timestamp,
-        bytes,
-        keyStart,
-        keyLength,
-        valueStart,
-        valueLength,
-        headersStart,
-        recordEnd,
-      );
-    } else {
-      this.head = this.cursor = undefined;
+    if (this.nextInRun === this.run.length) {
+      this.run = this.runs!.next();
+      this.nextInRun = 0;
+    }
+    if (this.nextInRun < this.run.length) this.head = this.run[this.nextInRun++];
+    else {
+      this.head = this.runs = undefined;
       this.fetchNext();
     }
   }
 
   private beginChunk(chunk: Chunk): void {
-    this.cursor = new RecordCursor(chunk.batches, this.current.nextOffset);
+    this.runs = new InputRuns(
+      this.source,
+      new RecordCursor(chunk.batches, this.current.nextOffset),
+      this.setting.valueCodec,
+    );
     this.current = { nextOffset: chunk.nextOffset, leaderEpoch: chunk.leaderEpoch };
     this.ahead = undefined;
     this.returnBudget();
@@ -126,6 +128,7 @@ export class PartitionReader {
       ({ stableOffset: this.stableOffset, endOffset: this.endOffset } = this.ahead);
       this.isBehind = this.ahead.nextOffset < this.stableOffset;
       this.isFetching = false;
+      if (this.setting.copiesChunks) this.ahead = copyOf(this.ahead);
       return onChunk();
     }
   }
@@ -135,4 +138,13 @@ export class PartitionReader {
     this.holdsBudget = false;
     this.setting.budget.giveBack();
   }
+}
+
+function copyOf(chunk: Chunk): Chunk {
+  const bytes = Buffer.concat(chunk.batches.map((batch) => batch.bytes.subarray(batch.start, batch.end)));
+  let end = 0;
+  return {
+    ...chunk,
+    batches: chunk.batches.map((batch) => ({ ...batch, bytes, start: end, end: (end += batch.end - batch.start) })),
+  };
 }

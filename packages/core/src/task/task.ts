@@ -60,9 +60,18 @@ export class Task {
     this.receive = receiverOf(spec, pipeline, stages);
     const onError = (error: unknown, reader: PartitionReader): Promise<boolean> =>
       host.onFetchError(error, reader, signal);
+    // The first of a topic's sources is the one that takes what was decoded ahead.
     this.readers = sources.map(
-      ({ source }, index) =>
-        new PartitionReader(source, starts[index], { log, budget, signal, onChunk: wake, onError }),
+      ({ source, readBy }, index) =>
+        new PartitionReader(source, starts[index], {
+          log,
+          budget,
+          signal,
+          onChunk: wake,
+          onError,
+          valueCodec: readBy[0].codecs.value,
+          copiesChunks: layout.depth > 0 || sources.length > 1,
+        }),
     );
     if (pipeline.steps.some((step) => step.timerQueues.some(({ definition }) => definition.time === 'wall'))) {
       this.wallTimers = new WallTimers(pipeline.steps, {
