@@ -183,7 +183,7 @@ class DrivenApp<Deps> implements TestApp<Deps> {
   private async launch(): Promise<void> {
     const { cluster, topics, clock, choreClock, disk } = this;
     this.realWork.watch();
-    const setting = { cluster, topics, clock, choreClock, disk, id: 'test' };
+    const setting = { cluster, topics, clock, choreClock, disk, name: 'app', id: 'test' };
     this.process = new EmbeddedProcess(this.topology, this.appOptions, setting);
     await this.settle();
     if (!this.process.app) await clock.run(this.process.started);

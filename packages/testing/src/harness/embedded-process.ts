@@ -15,6 +15,8 @@ export interface ProcessSetting {
   readonly topics: EmbeddedTopics;
   readonly clock: VirtualClock;
   readonly choreClock?: Clock;
+  /** Tells its requests from those of other processes. */
+  readonly name: string;
   /** What a state folder would hold: an id, and the local copy. */
   readonly id: string;
   readonly disk: Disk;
@@ -22,6 +24,7 @@ export interface ProcessSetting {
 
 /** One life of an app on an embedded cluster, which can be paused and killed like a process. */
 export class EmbeddedProcess<Deps> {
+  readonly name: string;
   readonly clock: ScopedClock;
   /** Resolves once the app has started or has failed to. */
   readonly started: Promise<void>;
@@ -32,9 +35,10 @@ export class EmbeddedProcess<Deps> {
   private readonly log: EmbeddedLog;
 
   constructor(topology: Topology<Deps>, options: AppOptions & { readonly deps?: Deps }, setting: ProcessSetting) {
-    const { cluster, topics, id, disk, choreClock } = setting;
+    const { cluster, topics, name, id, disk, choreClock } = setting;
     const clock = (this.clock = setting.clock.child());
-    this.log = cluster.client({ name: id, clock });
+    this.name = name;
+    this.log = cluster.client({ name, clock });
     const log = creatingTopics(this.log, topics);
     const platform = { log, clock, choreClock, id, openDisk: async () => disk, prepareCodec: topics.prepareCodec };
     this.started = startApp(topology, options, platform).then(

@@ -54,7 +54,11 @@ export class EmbeddedTopics {
   }
 
   /** Encodes and places the messages as `app.send` would. */
-  async encode<K, V>(topic: Topic<K, V>, messages: readonly Message<K, V>[]): Promise<PlacedRecord[]> {
+  async encode<K, V>(
+    topic: Topic<K, V>,
+    messages: readonly Message<K, V>[],
+    now = this.clock.now(),
+  ): Promise<PlacedRecord[]> {
     checkTopic('Sending', topic);
     const info = this.ensure(topic.name);
     const keyCodec = await this.prepareCodec(topic.key, { topic: topic.name, part: 'key', direction: 'write' });
@@ -72,7 +76,7 @@ export class EmbeddedTopics {
           : this.keylessRecords++ % info.partitions,
         key,
         value: encodeToBuffer(valueCodec, message.value),
-        timestamp: checkTimestamp(Number(message.timestamp ?? this.clock.now())),
+        timestamp: checkTimestamp(Number(message.timestamp ?? now)),
         headers: RecordHeaders.from(message.headers),
       };
     });
