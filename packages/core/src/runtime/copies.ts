@@ -1,4 +1,5 @@
 import type { MemberReport } from '../group/assignment';
+import { isLogError } from '../log';
 import type { LocalState, RestoreProgress, TaskState } from '../state/task-state';
 import type { TaskSpec } from '../task/task-host';
 import { storeNames } from '../topology/plan';
@@ -91,7 +92,10 @@ export class Copies {
     };
     const follow = (state: TaskState): Promise<void> =>
       this.host.trouble.persist('Following a changelog', signal, () => state.follow(signal, onCaughtUp));
-    this.inTurn(copy, follow).catch((error: unknown) => signal.aborted || this.host.fail(error));
+    // A stopping app closes its log before its state.
+    this.inTurn(copy, follow).catch(
+      (error: unknown) => signal.aborted || isLogError(error, 'closed') || this.host.fail(error),
+    );
   }
 
   private copyFor(spec: TaskSpec): Copy {

@@ -35,22 +35,21 @@ export async function ensureInternalTopics(
   await refuseOrphans(plan.name, wanted, existing, settings.retired ?? [], log);
   const replicas = settings.internalTopics?.replicas ?? Math.min(3, cluster.brokers);
   const shared = { 'min.insync.replicas': replicas >= 3 ? '2' : '1', 'message.timestamp.type': 'CreateTime' };
-  return Promise.all(
-    wanted.map(async (topic) => {
-      const { name, partitions, kind } = topic;
-      if (!existing.has(name)) {
-        await log.createTopic({
-          name,
-          partitions,
-          replicas,
-          config: { ...shared, ...CONFIGS[kind], ...settings.internalTopics?.config },
-        });
-      }
-      const info = existing.get(name) ?? (await existingTopic(log, name));
-      check(topic, info, await readableConfig(log, name));
-      return info;
-    }),
+  const checked = async (topic: Wanted, info: TopicInfo): Promise<TopicInfo> => {
+    check(topic, info, await readableConfig(log, topic.name));
+    return info;
+  };
+  const create = async (topic: Wanted): Promise<TopicInfo> => {
+    const { name, partitions, kind } = topic;
+    const config = { ...shared, ...CONFIGS[kind], ...settings.internalTopics?.config };
+    await log.createTopic({ name, partitions, replicas, config });
+    return checked(topic, await existingTopic(log, name));
+  };
+  // First, so that a deploy which is refused leaves no topic of the wrong size behind.
+  const found = await Promise.all(
+    wanted.flatMap((topic) => (existing.has(topic.name) ? [checked(topic, existing.get(topic.name)!)] : [])),
   );
+  return [...found, ...(await Promise.all(wanted.filter(({ name }) => !existing.has(name)).map(create)))];
 }
 
 function wantedTopics(
@@ -94,6 +93,9 @@ function wantedTopics(
 }
 
 function check({ name, partitions, kind }: Wanted, info: TopicInfo, config: Record<string, string>): void {
+  if (kind === 'starts' && info.partitions !== partitions) {
+    throw new ConfigError(`Topic "${name}" has ${info.partitions} partitions, but must have exactly one.`);
+  }
   if (info.partitions !== partitions) {
     throw new IntegrityError(
       `Topic "${name}" has ${info.partitions} partitions, but its input calls for ${partitions}. ${HOW_TO_MIGRATE}`,

@@ -1,9 +1,9 @@
 import { IntegrityError } from '../errors';
 import { partitionKey } from '../group/protocol';
-import type { CommittedOffset, Log, LogGroup } from '../log';
+import type { CommittedOffset, Log, LogGroup, OffsetQuery } from '../log';
 import type { SourcePartition } from '../records/stream-record';
 import type { TaskState } from '../state/task-state';
-import { offsetQueryOf, type StartAt } from './settings';
+import type { StartAt } from './settings';
 import { FIRST_START, readStartRecords, type StartRecord, startsTopic } from './start-records';
 import type { TopicMap } from './topic-map';
 
@@ -47,15 +47,21 @@ export async function findStarts(sources: readonly SourcePartition[], setting: S
   // `startAt` is for what was there when the app first ran. In a partition or topic that came later, nothing is skipped.
   const isOriginal = ({ topic, partition }: SourcePartition): boolean =>
     !topicMap.isRelay(topic) && partition < (firstCounts[topic] ?? 0);
-  const wanted = offsetQueryOf(startAt);
   const offsets = new Map<SourcePartition, number>();
-  for (const [partitions, query] of [
-    [fresh.filter(isOriginal), wanted],
-    [fresh.filter((one) => !isOriginal(one)), 'earliest'],
-  ] as const) {
+  const lookUp = async (partitions: SourcePartition[], query: OffsetQuery): Promise<void> => {
     if (partitions.length > 0)
       (await log.offsets(partitions, query)).forEach((offset, index) => offsets.set(partitions[index], offset));
+  };
+  const original = fresh.filter(isOriginal);
+  if (startAt instanceof Date) await lookUp(original, { time: startAt.getTime() });
+  for (const source of original) {
+    const latest = topicMap.latest.get(partitionKey(source));
+    if (latest !== undefined) offsets.set(source, latest);
   }
+  await lookUp(
+    fresh.filter((source) => !offsets.has(source)),
+    'earliest',
+  );
 
   let isFirstStartNoted = firstStart !== undefined;
   return sources.map((source, index) => {
@@ -90,7 +96,7 @@ export function checkStateAgainst(starts: readonly CommittedOffset[], state: Tas
       if (counted.offset <= start.offset) continue;
       throw new IntegrityError(
         `Store "${store}" of "${app}" already counts topic "${start.topic}", partition ${start.partition} up to offset ` +
-          `${counted.offset}, but the group's offset is ${start.offset}. Move the offset back to ${counted.offset}, or run the ` +
+          `${counted.offset}, but the group's offset is ${start.offset}. Set the offset to ${counted.offset}, or run the ` +
           'topology under a new name to rebuild its state.',
       );
     }

@@ -1,5 +1,6 @@
 import { ConfigError, IntegrityError } from '../errors';
 import type { TaskGroup } from '../group/assignment';
+import { partitionKey } from '../group/protocol';
 import type { ClusterInfo, Log, TopicInfo, TopicPartition } from '../log';
 import { type Destinations, missingTopics, type PrepareCodec, prepareCodecs } from '../output/destinations';
 import { type Layout, layoutOf } from '../task/layout';
@@ -22,6 +23,8 @@ export interface TopicMapSetting {
 export class TopicMap {
   /** Every topic that the app reads or writes. */
   readonly topics = new Map<string, TopicInfo>();
+  /** By partition, where `startAt: 'latest'` stood when the app opened. */
+  readonly latest = new Map<string, number>();
   /** Per part, the sources that read each topic. */
   private readonly inputs: Map<Part, Map<string, SourceUse[]>>;
   private readonly layouts: Map<Part, Layout>;
@@ -77,6 +80,7 @@ export class TopicMap {
     if (missing.length > 0) throw missingTopics(missing);
 
     await this.addInputs([...existing.values()].filter(({ name }) => !this.isRelay(name)));
+    if (this.setting.settings.startAt === 'latest') await this.noteLatest();
     const inputCountOf = (part: Part): number =>
       Math.max(0, ...this.topicsOf(part).map((name) => this.topics.get(name)!.partitions));
     const internal = await ensureInternalTopics(plan, inputCountOf, existing, this.setting);
@@ -107,7 +111,7 @@ export class TopicMap {
    */
   verifyKeysStayPut(): Promise<void> | undefined {
     const names = this.plan.parts.flatMap((part) =>
-      part.stores.length > 0 ? this.topicsOf(part).filter((name) => !this.isRelay(name)) : [],
+      this.isPinned(part) ? this.topicsOf(part).filter((name) => !this.isRelay(name)) : [],
     );
     if (names.length === 0) return undefined;
     return this.setting.log
@@ -151,6 +155,13 @@ export class TopicMap {
         ];
       });
     });
+  }
+
+  /** Asked anew when a task starts, it would skip what was sent since `run` resolved, or what an aborted commit held. */
+  private async noteLatest(): Promise<void> {
+    const partitions = this.plan.parts.flatMap((part) => this.partitionsOf(part));
+    const offsets = partitions.length > 0 ? await this.setting.log.offsets(partitions, 'stable') : [];
+    offsets.forEach((offset, index) => this.latest.set(partitionKey(partitions[index]), offset));
   }
 
   /** Whether something of the part is laid out by its number of partitions. */

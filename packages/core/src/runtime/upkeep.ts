@@ -5,8 +5,8 @@ import type { PartitionReader } from '../task/partition-reader';
 import type { Task } from '../task/task';
 import { sleep } from '../time/clock';
 import type { Runtime } from './runtime';
+import { TICK_MS } from './stall-guard';
 
-const TICK_MS = 1000;
 const METADATA_MS = 3000;
 const PURGE_MS = 10_000;
 const FIRST_REPORT_MS = 30_000;
@@ -67,7 +67,7 @@ export class Upkeep {
   private inspect(): void {
     const { clock, guard } = this.runtime;
     const tasks = this.tasks();
-    guard.tick(tasks, TICK_MS);
+    guard.tick(tasks);
     for (const { waiting, readers } of tasks) {
       if (waiting) {
         const { source, offset } = waiting.input;
