@@ -1,7 +1,7 @@
 import type { RunningApp } from '@rxactly/core/app/app';
 import type { Message } from '@rxactly/core/app/draft';
 import { EmbeddedCluster } from '@rxactly/core/embedded/index';
-import { messageOf, RxactlyError } from '@rxactly/core/errors';
+import { ConfigError, messageOf, RxactlyError } from '@rxactly/core/errors';
 import { sleep } from '@rxactly/core/time/clock';
 import { toMillis } from '@rxactly/core/time/duration';
 import { VirtualClock } from '@rxactly/core/time/virtual-clock';
@@ -67,6 +67,8 @@ export class Run {
         for (const message of [messages].flat()) this.sent.push({ topic, message } as Sent);
       },
     });
+    if (this.sent.length === 0)
+      throw new ConfigError('The input of simulate() sent nothing. It must call send at once.');
     const bursts = await planBursts(this.sent, { from: clock.now(), forMs: INPUT_MS }, topics, this.random('times'));
     const random = this.random('faults');
     const fleet = this.newFleet(weather === 'calm' ? 1 : (options.instances ?? 3), random);
