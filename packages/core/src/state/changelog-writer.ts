@@ -1,13 +1,14 @@
-import { ByteWriter } from '../bytes/byte-writer';
+import { ByteWriter, writeVarint } from '../bytes/byte-writer';
 import type { OutgoingBatch } from '../log';
 import { BatchWriter, largestBody } from '../records/batch-writer';
 import type { Changelog, Copy } from './copy';
-import { Span } from './keys/span';
+import { copyBytes, Span } from './keys/span';
 
 /** The lengths of the key and the value, and the count of headers. */
 const BODY_OVERHEAD_BYTES = 3 + 5 + 1;
 const body = new ByteWriter();
-const field = new Span();
+const key = new Span();
+const value = new Span();
 
 /** The most bytes that a key and its value can have together. */
 export function largestEntry(changelog: Changelog): number {
@@ -22,13 +23,21 @@ export function changelogBatches(copy: Copy, timestamp: number): OutgoingBatch[]
   const writer = new BatchWriter(topic.name, copy.partition, maxBatchBytes, new ByteWriter(end - copy.sealed.at));
   for (let entry = copy.sealed.at; entry < end; entry += arena.size(entry)) {
     if (!arena.isNewestBelow(entry, end)) continue;
-    body.length = 0;
-    body.varint(arena.key(entry, field).length);
-    field.writeTo(body);
-    body.varint(arena.value(entry, field).length);
-    field.writeTo(body);
-    body.byte(0);
+    writeBody(arena.key(entry, key), arena.value(entry, value));
     writer.append(timestamp, body, 0, body.length);
   }
   return writer.finish();
+}
+
+function writeBody(key: Span, value: Span): void {
+  body.length = 0;
+  body.reserve(BODY_OVERHEAD_BYTES + key.length + value.length);
+  const { bytes, view } = body;
+  let to = writeVarint(bytes, 0, key.length);
+  copyBytes(key.view, key.start, key.length, view, to);
+  to = writeVarint(bytes, to + key.length, value.length);
+  copyBytes(value.view, value.start, value.length, view, to);
+  if (value.length > 0) to += value.length;
+  bytes[to] = 0;
+  body.length = to + 1;
 }

@@ -57,6 +57,10 @@ export class Copy implements Checkpoint {
     this.isComplete = onDisk.runs.length === 0;
   }
 
+  get isEmpty(): boolean {
+    return this.table.arena.end === FIRST && this.onDisk.runs.length === 0;
+  }
+
   get isFlushed(): boolean {
     return this.flushed.at === this.committed.at && this.offset === this.onDisk.manifest.offset;
   }
@@ -151,6 +155,7 @@ export class Copy implements Checkpoint {
   /** Gives the error to throw in place of this one. */
   noteDamage(error: unknown): unknown {
     if (!(error instanceof DamagedPage)) return error;
+    if (!this.damage) this.onDisk.disown();
     return (this.damage ??= new IntegrityError(
       `The local copy of store "${this.store}", partition ${this.partition}, is damaged: ${error.message}. ` +
         'Nothing is lost: start the app again, and it rebuilds the copy from the changelog.',

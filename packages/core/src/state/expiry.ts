@@ -5,8 +5,10 @@ import { Span } from './keys/span';
 import { sectionPrefix } from './keys/store-key';
 import { timeOf } from './stored-value';
 
+/** Entries stay somewhat longer than they count, for records that arrive out of order. */
+const REMOVE_AFTER_LIFETIMES = 1.25;
 /** A pass reads every entry, so it waits until a good share of them can go. */
-const PASS_AFTER_LIFETIMES = 1.25;
+const PASS_AFTER_LIFETIMES = 1.5;
 const key = new Span();
 const value = new Span();
 
@@ -99,7 +101,7 @@ export class Expiry {
 
   private visit(key: Span, value: Span): void {
     const setAt = timeOf(value);
-    if (this.hasExpired(setAt)) this.copy.table.put(key, key.hash(), DELETION);
+    if (this.horizon - setAt >= this.lifetime * REMOVE_AFTER_LIFETIMES) this.copy.table.put(key, key.hash(), DELETION);
     else if (setAt < this.oldestInPass) this.oldestInPass = setAt;
   }
 }

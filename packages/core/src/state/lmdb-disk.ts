@@ -1,7 +1,8 @@
 import { closeSync, existsSync, openSync, readFileSync, readSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import type { RootDatabase } from 'lmdb';
-import { messageOf } from '../errors';
+import { messageOf, RxactlyError } from '../errors';
 import type { Disk, OpenDisk, PageChange } from './disk';
 import type { StateFolder } from './state-folder';
 
@@ -12,6 +13,8 @@ const PAGE_BYTES = 4096;
 const MAGIC = 0xbeefc0de;
 /** In each of the two pages that head the file. */
 const MAGIC_AT = 24;
+const PROBE_PAGE = -1;
+const REASON_WAIT_MS = 100;
 
 /** Keeps the pages in one LMDB file in the folder. Closing it releases the folder. */
 export async function lmdbDisk(folder: StateFolder): Promise<Disk> {
@@ -26,7 +29,7 @@ class LmdbDisk implements OpenDisk {
   private readonly file: string;
   /** The least size that the file can have, since it never shrinks. */
   private readonly sizeFile: string;
-  /** Exists only while the file is first walked. */
+  /** Exists while the file is first walked, and stays if it proves damaged. */
   private readonly checkingFile: string;
   private size = 0;
 
@@ -67,20 +70,34 @@ class LmdbDisk implements OpenDisk {
 
   async write(changes: readonly PageChange[]): Promise<void> {
     const { database } = this;
-    await database.batch(() => {
+    const written = database.batch(() => {
       for (const [page, bytes] of changes) void (bytes ? database.put(page, bytes) : database.remove(page));
     });
+    await this.committed(written);
     database.resetReadTxn();
     const { size } = statSync(this.file);
     if (size > this.size) writeFileSync(this.sizeFile, `${(this.size = size)}\n`);
   }
 
   async clear(): Promise<void> {
-    await this.database.clearAsync();
+    await this.committed(this.database.clearAsync());
   }
 
   async close(): Promise<void> {
     await this.database.close().finally(() => this.folder.release());
+  }
+
+  private async committed(write: Promise<unknown>): Promise<void> {
+    try {
+      await write;
+    } catch (error) {
+      // lmdb gives the reason as a second promise, whose rejection would otherwise end the process.
+      const told = (error as { commitError?: Promise<never> }).commitError?.catch((cause: unknown) => cause);
+      const reason = await Promise.race([told, setTimeout(REASON_WAIT_MS)]);
+      // The system's errors have positive codes, and LMDB's own, which mean damage, have negative ones.
+      if (Number((reason as { code?: number } | undefined)?.code) < 0) writeFileSync(this.checkingFile, '');
+      throw reason ?? error;
+    }
   }
 
   private openFile(lmdb: Lmdb): void {
@@ -91,11 +108,15 @@ class LmdbDisk implements OpenDisk {
       overlappingSync: false,
       eventTurnBatching: false,
     });
-    this.database.getKeysCount();
+    // A damaged tree ends a walk early, with no error. A write also reaches LMDB's list of free pages.
+    const { database } = this;
+    const { entryCount } = database.getStats() as { entryCount: number };
+    if (database.getKeysCount() !== entryCount) throw new RxactlyError('some of its pages cannot be reached');
+    if (entryCount > 0) database.putSync(PROBE_PAGE, Buffer.of(0));
   }
 
   private findDamage(): string | undefined {
-    if (existsSync(this.checkingFile)) return 'the last process ended while it checked the file';
+    if (existsSync(this.checkingFile)) return 'the last process could not read its file';
     const size = statSync(this.file, { throwIfNoEntry: false })?.size ?? 0;
     if (existsSync(this.sizeFile) && size < Number(readFileSync(this.sizeFile, 'utf8')))
       return 'its file was cut short';

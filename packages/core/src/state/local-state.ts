@@ -23,7 +23,7 @@ export interface LocalStateOptions {
   readonly changelogs: ReadonlyMap<string, Changelog>;
 }
 
-const DEFAULT_CACHE_BYTES = 160 << 20;
+const DEFAULT_CACHE_BYTES = 128 << 20;
 /** The tables get the rest. */
 const SUMMARY_SHARE = 0.2;
 const UNCOMMITTED_SHARE = 0.25;

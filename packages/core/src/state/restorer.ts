@@ -40,7 +40,7 @@ export class Restorer {
     const bytes = copy.onDisk.byteLength;
     if (bytes <= LARGEST_PRELOAD_BYTES && bytes > 0 && this.housekeeper.hasRoomFor(4 * bytes)) copy.preload();
     if (copy.damage) this.wipe(copy, 'it is damaged');
-    else if (copy.offset === 0) copy.syncedAt = startedAt;
+    else if (copy.isEmpty && copy.offset === 0) copy.syncedAt = startedAt;
     else if (copy.offset < earliest || copy.offset > endOffset) this.wipe(copy, 'its offset is not in the changelog');
     // One offset past the copy is the marker of its own last transaction.
     else if (endOffset > copy.offset + 1 && startedAt - copy.syncedAt > trustedMs) {

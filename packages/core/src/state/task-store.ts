@@ -5,25 +5,19 @@ import { FlowRecord } from '../records/stream-record';
 import { largestEntry } from './changelog-writer';
 import { type Copy, DELETION } from './copy';
 import type { Expiry } from './expiry';
+import { KeyEncoder } from './keys/key-encoder';
 import { Span } from './keys/span';
 import { AFTER_ALL_PARTS, isList, LONGEST_KEY_BYTES, readKey, sectionPrefix, writeKey } from './keys/store-key';
 import { scan } from './scan';
 import type { Store, StoreDefinition, StoreEntry, StoreKey, StoreRange } from './store';
 import { framesOf, timeOf, ValueFormat } from './stored-value';
 
-const keyBytes = new ByteWriter();
+const encoder = new KeyEncoder();
 const valueBytes = new ByteWriter();
 const boundBytes = new ByteWriter();
-const encodedKey = new Span();
 const encodedValue = new Span();
 const lowerBound = new Span();
 const upperBound = new Span();
-/** A `set` mostly follows a `get` of the same record, whose key is then encoded once. */
-const last: { section: Span | undefined; record: StoreKey | undefined; hash: number } = {
-  section: undefined,
-  record: undefined,
-  hash: 0,
-};
 
 /** One section of a copy, in the user's keys and values. */
 export class TaskStore<V> implements Store<V> {
@@ -57,17 +51,17 @@ export class TaskStore<V> implements Store<V> {
     const time = expiry && (recordTimeOf(key) ?? this.refuseUndated());
     valueBytes.length = 0;
     this.format.write(key, value, time, valueBytes);
-    const hash = this.encode(key);
+    const encodedKey = encoder.encode(this.section, key);
     if (encodedKey.length > LONGEST_KEY_BYTES || encodedKey.length + valueBytes.length > this.largestEntry) {
-      this.refuseSize();
+      this.refuseSize(encodedKey);
     }
-    this.copy.table.put(encodedKey, hash, encodedValue.point(valueBytes, 0, valueBytes.length));
+    this.copy.table.put(encodedKey, encoder.hash, encodedValue.point(valueBytes, 0, valueBytes.length));
     expiry?.noteWrite(time!);
   }
 
   delete(key: StoreKey): void {
-    const hash = this.encode(key);
-    if (this.copy.read(encodedKey, hash, false)) this.copy.table.put(encodedKey, hash, DELETION);
+    const encodedKey = encoder.encode(this.section, key);
+    if (this.copy.read(encodedKey, encoder.hash, false)) this.copy.table.put(encodedKey, encoder.hash, DELETION);
   }
 
   range({ prefix, from, to, reverse = false, limit = Infinity }: StoreRange = {}): StoreEntry<V>[] {
@@ -97,30 +91,16 @@ export class TaskStore<V> implements Store<V> {
   }
 
   private find(key: StoreKey): Span | undefined {
-    const hash = this.encode(key);
-    const stored = this.copy.read(encodedKey, hash, this.committedOnly);
+    const encodedKey = encoder.encode(this.section, key);
+    const stored = this.copy.read(encodedKey, encoder.hash, this.committedOnly);
     return stored && this.expiry?.hasExpired(timeOf(stored), recordTimeOf(key)) ? undefined : stored;
-  }
-
-  /** Points `encodedKey` at the key's bytes, and gives their hash. */
-  private encode(key: StoreKey): number {
-    if (last.section === this.section && last.record === key) return last.hash;
-    last.section = undefined;
-    keyBytes.length = 0;
-    this.section.writeTo(keyBytes);
-    writeKey(key, keyBytes);
-    if (key instanceof FlowRecord) {
-      last.section = this.section;
-      last.record = key;
-    }
-    return (last.hash = encodedKey.point(keyBytes, 0, keyBytes.length).hash());
   }
 
   private refuseUndated(): never {
     throw new ConfigError(`Store "${this.definition.name}" has expireAfter, so its keys must begin with a record.`);
   }
 
-  private refuseSize(): never {
+  private refuseSize(encodedKey: Span): never {
     const { name } = this.definition;
     throw new CodecError(
       encodedKey.length > LONGEST_KEY_BYTES

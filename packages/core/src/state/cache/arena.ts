@@ -1,5 +1,5 @@
 import { viewOf } from '../../bytes/byte-writer';
-import { compareBytes, type Span } from '../keys/span';
+import { compareBytes, copyBytes, type Span } from '../keys/span';
 
 /** Where an entry begins in the arena, in bytes. Later entries have higher numbers. */
 export type Entry = number;
@@ -46,8 +46,8 @@ export class Arena {
     words[at + KEY_LENGTH] = key.length;
     words[at + VALUE_LENGTH] = value.length;
     if (older !== NONE) words[(older >> 2) + NEWER] = entry;
-    key.copyTo(this, entry + HEADER_BYTES);
-    value.copyTo(this, entry + HEADER_BYTES + key.length);
+    copyBytes(key.view, key.start, key.length, this.view, entry + HEADER_BYTES);
+    copyBytes(value.view, value.start, value.length, this.view, entry + HEADER_BYTES + key.length);
     this.end = end;
     return entry;
   }

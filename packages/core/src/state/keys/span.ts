@@ -42,11 +42,12 @@ export class Span {
     const { view } = this;
     const end = this.start + this.length;
     let hash = this.length;
-    let at = this.start;
-    for (; at + 4 <= end; at += 4) hash = mix(hash, view.getInt32(at, true));
-    let tail = 0;
-    for (; at < end; at++) tail = (tail << 8) | view.getUint8(at);
-    hash = Math.imul(mix(hash, tail), 0x85ebca6b);
+    if (this.length < 4) for (let at = this.start; at < end; at++) hash = mix(hash, view.getUint8(at));
+    else {
+      for (let at = this.start; at < end - 4; at += 4) hash = mix(hash, view.getInt32(at, true));
+      hash = mix(hash, view.getInt32(end - 4, true));
+    }
+    hash = Math.imul(hash, 0x85ebca6b);
     return hash ^ (hash >>> 16);
   }
 
@@ -55,20 +56,27 @@ export class Span {
     const count = this.length - skip;
     if (count <= 0) return;
     out.reserve(count);
-    this.copyTo(out, out.length, skip);
+    copyBytes(this.view, this.start + skip, count, out.view, out.length);
     out.length += count;
   }
+}
 
-  /** The target must have room. It may be the same buffer, further down. */
-  copyTo(target: Pick<ByteWriter, 'bytes' | 'view'>, to: number, skip = 0): void {
-    const end = this.start + this.length;
-    let from = this.start + skip;
-    if (end - from > 256) return target.bytes.set(this.bytes.subarray(from, end), to);
-    const source = this.view;
-    const { view } = target;
-    for (; from + 4 <= end; from += 4, to += 4) view.setInt32(to, source.getInt32(from, true), true);
-    while (from < end) view.setUint8(to++, source.getUint8(from++));
+/** The target must have room. It may be the same buffer, further down. */
+export function copyBytes(source: DataView, from: number, count: number, target: DataView, to: number): void {
+  if (count < 4) for (let at = 0; at < count; at++) target.setUint8(to + at, source.getUint8(from + at));
+  else if (count > 256) copyLong(source, from, count, target, to);
+  else {
+    const last = count - 4;
+    const lastWord = source.getInt32(from + last, true);
+    for (let at = 0; at < last; at += 4) target.setInt32(to + at, source.getInt32(from + at, true), true);
+    target.setInt32(to + last, lastWord, true);
   }
+}
+
+function copyLong(source: DataView, from: number, count: number, target: DataView, to: number): void {
+  new Uint8Array(target.buffer, target.byteOffset + to, count).set(
+    new Uint8Array(source.buffer, source.byteOffset + from, count),
+  );
 }
 
 function mix(hash: number, word: number): number {
@@ -80,9 +88,15 @@ function mix(hash: number, word: number): number {
 /** How many leading bytes are the same, up to `most`. */
 export function sharedBytes(a: DataView, aStart: number, b: DataView, bStart: number, most: number): number {
   let count = 0;
-  while (count + 4 <= most && a.getInt32(aStart + count, true) === b.getInt32(bStart + count, true)) count += 4;
-  while (count < most && a.getUint8(aStart + count) === b.getUint8(bStart + count)) count++;
-  return count;
+  if (most < 4) {
+    while (count < most && a.getUint8(aStart + count) === b.getUint8(bStart + count)) count++;
+    return count;
+  }
+  for (const last = most - 4; ; count = count + 4 < last ? count + 4 : last) {
+    const difference = a.getInt32(aStart + count) ^ b.getInt32(bStart + count);
+    if (difference !== 0) return count + (Math.clz32(difference) >> 3);
+    if (count === last) return most;
+  }
 }
 
 export function compareBytes(

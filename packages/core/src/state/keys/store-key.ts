@@ -37,8 +37,7 @@ export function isList(key: StoreKey): key is readonly KeyPart[] {
 }
 
 export function recordKeyOf(part: KeyPart): RecordKey | undefined {
-  if (part instanceof RecordKey) return part;
-  if (!(part instanceof FlowRecord)) return undefined;
+  if (!(part instanceof FlowRecord)) return part instanceof RecordKey ? part : undefined;
   if (part.recordKey) return part.recordKey as RecordKey;
   throw new CodecError('A record with no key cannot be the key of a store. Give it one with keyBy.');
 }
@@ -114,6 +113,21 @@ function writeBigint(value: bigint, out: ByteWriter): void {
 }
 
 function terminate(out: ByteWriter, start: number): void {
+  const { view } = out;
+  const last = out.length - 4;
+  if (last < start) return escape(out, start);
+  let low = lowBytesOf(view.getInt32(last, true));
+  for (let at = start; at < last; at += 4) low |= lowBytesOf(view.getInt32(at, true));
+  if (low === 0) out.byte(END);
+  else escape(out, start);
+}
+
+/** Not zero if one of the four bytes is below 2. */
+function lowBytesOf(word: number): number {
+  return (word - 0x02020202) & ~word & 0x80808080;
+}
+
+function escape(out: ByteWriter, start: number): void {
   let escapes = 0;
   for (let { bytes } = out, at = start; at < out.length; at++) if (bytes[at] <= ESCAPE) escapes++;
   out.reserve(escapes + 1);

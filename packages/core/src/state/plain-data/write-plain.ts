@@ -1,6 +1,7 @@
 import { types } from 'node:util';
-import { ByteWriter } from '../../bytes/byte-writer';
+import { ByteWriter, writeVarint } from '../../bytes/byte-writer';
 import { CodecError } from '../../errors';
+import { Span } from '../keys/span';
 import * as tags from './tags';
 
 const { ASCII, LONGEST_ASCII, SMALL, LARGEST_SMALL, INTEGER, FLOAT, OBJECT, TRUE, FALSE } = tags;
@@ -10,7 +11,7 @@ const LONE_SURROGATE = /\p{Surrogate}/u;
 
 interface Shape {
   readonly names: readonly string[];
-  readonly bytes: Buffer;
+  readonly bytes: Span;
 }
 
 /** Gathers its path on the way out, so that values that can be stored pay nothing for it. */
@@ -22,7 +23,7 @@ class Refusal {
 
 const shapesByLastName = new Map<string, Shape>();
 const shapeBytes = new ByteWriter();
-let lastShape: Shape = { names: [], bytes: Buffer.of(0) };
+let lastShape: Shape = { names: [], bytes: new Span(Buffer.of(0)) };
 
 export function writePlain(value: unknown, out: ByteWriter): void {
   try {
@@ -49,9 +50,13 @@ function write(value: unknown, out: ByteWriter, depth: number): void {
 }
 
 function writeNumber(value: number, out: ByteWriter): void {
-  if (!Number.isInteger(value) || Math.abs(value) >= 2 ** 48 || Object.is(value, -0)) writeFloat(FLOAT, value, out);
-  else if (value >= 0 && value <= LARGEST_SMALL) out.byte(SMALL + value);
-  else writeCounted(INTEGER, value, out);
+  out.reserve(9);
+  const { bytes, length } = out;
+  if ((value & LARGEST_SMALL) === value && !Object.is(value, -0)) bytes[out.length++] = SMALL + value;
+  else if (value !== 0 && Math.abs(value) < 2 ** 48 && Math.floor(value) === value) {
+    bytes[length] = INTEGER;
+    out.length = writeVarint(bytes, length + 1, value);
+  } else writeFloat(FLOAT, value, out);
 }
 
 function writeFloat(tag: number, value: number, out: ByteWriter): void {
@@ -85,32 +90,39 @@ function writeString(value: string, out: ByteWriter): void {
 }
 
 function writeObject(tag: number, value: object, out: ByteWriter, depth: number): void {
-  for (const symbol of Object.getOwnPropertySymbols(value)) {
-    if (Object.prototype.propertyIsEnumerable.call(value, symbol))
-      throw new Refusal('an object with a symbol as a key');
-  }
-  const names = Object.keys(value);
-  if (!hasNames(lastShape, names)) lastShape = shapeOf(names);
+  if (Object.getOwnPropertySymbols(value).length > 0) refuseSymbolKeys(value);
+  if (!fits(lastShape, value)) lastShape = shapeOf(value);
   out.byte(tag);
-  out.copy(lastShape.bytes);
-  let index = 0;
-  try {
-    for (; index < names.length; index++) write((value as Record<string, unknown>)[names[index]], out, depth);
-  } catch (error) {
-    throw within(error, value, `.${names[index]}`);
+  lastShape.bytes.writeTo(out);
+  // V8 reads properties several times faster in a for-in loop than by a list of names.
+  for (const name in value) {
+    if (!Object.prototype.hasOwnProperty.call(value, name)) continue;
+    try {
+      write((value as Record<string, unknown>)[name], out, depth);
+    } catch (error) {
+      throw within(error, value, `.${name}`);
+    }
   }
 }
 
-function hasNames(shape: Shape, names: readonly string[]): boolean {
-  if (shape.names.length !== names.length) return false;
-  for (let index = 0; index < names.length; index++) if (shape.names[index] !== names[index]) return false;
-  return true;
+function refuseSymbolKeys(value: object): void {
+  if (Object.getOwnPropertySymbols({ ...value }).length > 0) throw new Refusal('an object with a symbol as a key');
 }
 
-function shapeOf(names: readonly string[]): Shape {
+function fits({ names }: Shape, value: object): boolean {
+  let count = 0;
+  for (const name in value) {
+    if (Object.prototype.hasOwnProperty.call(value, name) && (count === names.length || names[count++] !== name))
+      return false;
+  }
+  return count === names.length;
+}
+
+function shapeOf(value: object): Shape {
+  const names = Object.keys(value);
   const lastName = names.at(-1) ?? '';
   const known = shapesByLastName.get(lastName);
-  if (known && hasNames(known, names)) return known;
+  if (known && fits(known, value)) return known;
   shapeBytes.length = 0;
   for (const name of names) writeString(name, shapeBytes);
   const { length } = shapeBytes;
@@ -119,7 +131,7 @@ function shapeOf(names: readonly string[]): Shape {
     shapeBytes.bytes.subarray(length, shapeBytes.length),
     shapeBytes.bytes.subarray(0, length),
   ]);
-  const shape = { names, bytes };
+  const shape = { names, bytes: new Span(bytes) };
   if (shapesByLastName.size === MOST_SHAPES) shapesByLastName.clear();
   if (length <= tags.LONGEST_SHAPE) shapesByLastName.set(lastName, shape);
   return shape;

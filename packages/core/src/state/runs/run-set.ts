@@ -62,6 +62,13 @@ export class RunSet {
     return this.replace(this.runs, [], checkpoint);
   }
 
+  /** Has the next start rebuild this copy, even if this process never closes. */
+  disown(): void {
+    this.generation++;
+    // Should this write fail, so will the one that closing makes, and that one is reported.
+    this.catalog.save({ ...this.manifest, offset: 0, leaderEpoch: -1, runs: [] }).catch(() => undefined);
+  }
+
   /** The newest runs, once they outweigh the oldest of them; or all, once a third of the entries are deletions. */
   dueForMerge(): readonly Run[] {
     let count = 0;
