@@ -3,11 +3,9 @@ import type { MemberAssignment, MemberSubscription } from '../log';
 import { assign } from './assignor';
 import { decodeSubscription, encodeAssignment, type Subscription } from './protocol';
 
-export function basisOf({ groups, partitionCounts }: Pick<Subscription, 'groups' | 'partitionCounts'>): string {
-  return createHash('sha256')
-    .update(JSON.stringify([groups, partitionCounts]))
-    .digest('base64url')
-    .slice(0, 16);
+export function basisOf({ groups, partitionCounts, peer, standbys }: Subscription): string {
+  const facts = JSON.stringify([groups, partitionCounts, peer.address ?? null, standbys]);
+  return createHash('sha256').update(facts).digest('base64url').slice(0, 16);
 }
 
 /** The leader's answer to each member. */

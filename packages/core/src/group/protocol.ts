@@ -21,7 +21,7 @@ export interface Subscription extends MemberReport {
 }
 
 export interface Assignment extends Share {
-  /** A hash of the topics that the leader took this member to read. */
+  /** A hash of the topics and settings that the leader took this member to have. */
   readonly basis: string;
   readonly isHandoverPending: boolean;
   readonly peers: readonly Peer[];

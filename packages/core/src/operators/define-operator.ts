@@ -50,6 +50,8 @@ export interface AnyOperatorDefinition extends Declarations {
 
 /** What a task lends to one of its steps. */
 export interface StepContext {
+  /** The topology's name and the step's, as idempotency keys hold them. */
+  readonly identity: readonly string[];
   /** This task's part of a store that the operator declared. */
   store<V>(definition: StoreDefinition<V>): Store<V>;
   /** Timers that the operator declared. */

@@ -1,12 +1,16 @@
 import { flowOf, type StreamRecord } from '../records/stream-record';
 import { Fifo } from '../task/fifo';
 
-/** Work that calls `done` when the next of its key may start. */
-export type LaneJob = (done: () => void) => void;
+/**
+ * Work that calls `done` when the next of its key may start. If that will take until other records are through, it first
+ * calls `standAside`, so that they can have its share of the concurrency.
+ */
+export type LaneJob = (done: () => void, standAside: () => void) => void;
 
 interface Lane {
   readonly key: string | undefined;
   readonly waiting: Fifo<LaneJob>;
+  isRunning: boolean;
 }
 
 /** Runs one job at a time per key, and a bounded number across keys. */
@@ -26,7 +30,7 @@ export class KeyLanes {
     const key = flowOf(record).recordKey?.identity();
     let lane = key === undefined ? undefined : this.lanes.get(key);
     if (!lane) {
-      lane = { key, waiting: new Fifo() };
+      lane = { key, waiting: new Fifo(), isRunning: false };
       if (key !== undefined) this.lanes.set(key, lane);
       this.fresh.push(lane);
     }
@@ -48,15 +52,24 @@ export class KeyLanes {
       const lane = this.resumed.shift() ?? this.fresh.shift();
       if (!lane) break;
       this.running++;
-      lane.waiting.shift()!(() => this.finish(lane));
+      lane.isRunning = true;
+      lane.waiting.shift()!(
+        () => this.finish(lane),
+        () => this.standAside(lane),
+      );
     }
     this.isStarting = false;
   }
 
   private finish(lane: Lane): void {
-    this.running--;
     if (lane.waiting.size > 0) this.resumed.push(lane);
     else if (lane.key !== undefined) this.lanes.delete(lane.key);
+    this.standAside(lane);
+  }
+
+  private standAside(lane: Lane): void {
+    if (lane.isRunning) this.running--;
+    lane.isRunning = false;
     this.startJobs();
   }
 }

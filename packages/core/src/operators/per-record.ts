@@ -47,14 +47,18 @@ export function perRecordStep<K, V, R>(kind: string, all: readonly unknown[]): O
             for (const value of values) output.next(record.withValue(value as R));
           });
           if (!result.isPending) return;
-          lanes.add(record, (done) => {
+          lanes.add(record, (done, standAside) => {
             if (!result.isPending) return done();
             const complete = (values: unknown[]): void => {
               result.resolve(values);
               done();
             };
-            // After a failure the key's next record waits for the verdict: it must not overtake one that will be retried.
-            runs.start(new RecordScope(record, result), record.value, complete, (error) => result.reject(error, done));
+            const fail = (error: unknown): void => {
+              // The key's next record waits for the verdict: it must not overtake one that will be retried.
+              standAside();
+              result.reject(error, done);
+            };
+            runs.start(new RecordScope(record, result), record.value, complete, fail);
           });
         }),
         finalize(() => {

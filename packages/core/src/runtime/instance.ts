@@ -1,4 +1,4 @@
-import { messageOf, RxactlyError } from '../errors';
+import { ConfigError, messageOf, RxactlyError } from '../errors';
 import { GroupMember } from '../group/member';
 import { partitionKey } from '../group/protocol';
 import { type CommittedOffset, isLogError, type Log, type LogGroup } from '../log';
@@ -45,6 +45,8 @@ export class Instance implements Runtime {
   readonly counts: Counts = { inputs: 0, commits: 0, recoveries: 0, rebalances: 0 };
   term: Term | undefined;
   private isHalted = false;
+  /** A term ended within a transaction, which no new epoch has ended yet. */
+  private hasLeftTransaction = false;
   private readonly stopping = new AbortController();
 
   constructor(
@@ -124,7 +126,7 @@ export class Instance implements Runtime {
     const farewells = [
       this.upkeep.purge(),
       leavesGroup && member.leave(),
-      problem && this.settle(this.transactionalId),
+      (isStillOurs(problem) || this.hasLeftTransaction) && this.settle(this.transactionalId),
     ];
     await within(clock, Math.min(deadline - clock.now(), 3000), Promise.allSettled(farewells));
   }
@@ -163,11 +165,13 @@ export class Instance implements Runtime {
         // In this order: a process that has been replaced must not fence its successor, which has the same id.
         await member.confirm();
         const producer = await this.log.producer(this.transactionalId, TRANSACTION_TIMEOUT_MS);
+        this.hasLeftTransaction = false;
         if (signal.aborted) return;
         const term = (this.term = new Term(this, producer));
         term.reconcile();
         reason = await term.ended;
         this.term = undefined;
+        this.hasLeftTransaction = isStillOurs(reason);
         if (isLogError(reason, 'too-large', 'invalid-record')) await this.destinations.reconfigure();
       } catch (error) {
         reason = error;
@@ -205,4 +209,10 @@ export class Instance implements Runtime {
       ) ?? false;
     if (warming.some((spec) => copies?.isCaughtUp(spec) && !isReported(spec))) member.rejoin();
   }
+}
+
+/** After these errors the transactional id may be a successor's, which a new epoch would fence. */
+function isStillOurs(reason: unknown): boolean {
+  const isReplaced = isLogError(reason, 'instance-fenced', 'unknown-member', 'stale-generation', 'fenced');
+  return reason !== undefined && !isReplaced && !(reason instanceof ConfigError);
 }

@@ -1,4 +1,4 @@
-import type { RecordError } from '../errors';
+import { IntegrityError, type RecordError } from '../errors';
 import { isLogError, LogError, type LogProducer, type OutgoingBatch, type TopicPartition } from '../log';
 import type { StagedRecords } from '../output/staged-records';
 import type { ErrorPolicy } from '../policies/error-policy';
@@ -208,7 +208,8 @@ export class Term {
   private run(task: Task): boolean {
     const { clock, guard } = this.runtime;
     const began = clock.now();
-    const limit = this.phase !== 'working' ? 0 : guard.isCautious(task) ? Number(!task.waiting) : undefined;
+    const allowed = guard.beforeSlice(task);
+    const limit = this.phase === 'working' ? allowed : 0;
     try {
       const hasMore = task.runSlice(limit);
       guard.afterSlice(task, clock.now() - began);
@@ -281,6 +282,10 @@ export class Term {
   }
 
   private guarded(work: Promise<void>): void {
-    work.catch((error: unknown) => this.phase === 'dropped' || this.runtime.fail(error));
+    work.catch(async (error: unknown) => {
+      // If we were replaced meanwhile, what we read does not fit together only because the new owner went on.
+      if (error instanceof IntegrityError) await this.runtime.member.confirm();
+      if (this.phase !== 'dropped') this.runtime.fail(error);
+    });
   }
 }
