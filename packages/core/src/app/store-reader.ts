@@ -1,6 +1,7 @@
 import { ByteWriter } from '../bytes/byte-writer';
 import { ConfigError, RxactlyError } from '../errors';
 import type { TopicInfo } from '../log';
+import { checkOptionNames } from '../options';
 import { partitionOfKey } from '../output/destination';
 import { RecordKey } from '../records/record-key';
 import type { Instance } from '../runtime/instance';
@@ -69,7 +70,11 @@ export class LocalStoreReader<K, V> implements StoreReader<K, V> {
     const { parts } = instance.topicMap.plan;
     const isMain = ({ definition }: PlannedStore): boolean => definition.name === name && definition.section === '';
     const part = parts.find(({ stores }) => stores.some(isMain));
-    if (!part) throw new ConfigError(`Topology "${instance.app}" has no store named "${name}".`);
+    if (!part) {
+      const names = parts.flatMap(({ stores }) => stores.filter(({ definition }) => definition.section === ''));
+      const known = names.map(({ definition }) => definition.name).join(', ') || 'none';
+      throw new ConfigError(`Topology "${instance.app}" has no store named "${name}". It has: ${known}.`);
+    }
     this.part = part;
     this.planned = part.stores.find(isMain)!;
   }
@@ -80,7 +85,9 @@ export class LocalStoreReader<K, V> implements StoreReader<K, V> {
     return this.committed(owner.partition)!.get([this.keyOf(key), ...subkey]);
   }
 
-  range({ from, to, reverse, limit }: KeyRange<K> = {}): StateEntry<K, V>[] {
+  range(range: KeyRange<K> = {}): StateEntry<K, V>[] {
+    checkOptionNames('range()', range, ['from', 'to', 'reverse', 'limit']);
+    const { from, to, reverse, limit } = range;
     const { member, topicMap } = this.instance;
     const bounds = {
       from: from === undefined ? undefined : this.keyOf(from),

@@ -4,7 +4,6 @@ import { ConfigError } from '../errors';
 import { checkCount, checkFunction, checkOptionNames } from '../options';
 import type { KeyedRecord, StreamRecord } from '../records/stream-record';
 import type { StoreDefinition } from '../state/store';
-import type { SlotOwner } from '../task/stages';
 import { timers } from '../timers/timers';
 import type { Operator } from '../topology/operator';
 import { defineOperator, type StepContext } from './define-operator';
@@ -70,8 +69,7 @@ export function process<K, V, S, R = never, T = never>(
             : inTurns(context, isEventTime ? oneLane() : new KeyLanes(concurrency), emit);
         const own = definition && context.timers(definition, (timer) => run(timer, ofTimer));
         const place = { name, store: context.store(store), timers: own, isEventTime, signal };
-        const { identity } = context as StepContext & SlotOwner;
-        const jobs = new Jobs(place, onRecord as never, onTimer as never, identity);
+        const jobs = new Jobs(place, onRecord as never, onTimer as never, context.identity);
         const ofRecord = jobs.ofRecord.bind(jobs);
         const ofTimer = jobs.ofWallTimer.bind(jobs);
         return (record) => run(record, ofRecord);

@@ -1,0 +1,12 @@
+import { join } from 'node:path';
+import ts from 'typescript';
+import { expect, it } from 'vitest';
+
+it('carries types through the durable operators, and refuses wrong ones', { timeout: 120_000 }, () => {
+  const root = join(import.meta.dirname, '../../../..');
+  const file = join(import.meta.dirname, 'durable.types.ts');
+  const { config } = ts.readConfigFile(join(root, 'tsconfig.json'), ts.sys.readFile);
+  const program = ts.createProgram([file], ts.parseJsonConfigFileContent(config, ts.sys, root).options);
+  const problems = ts.getPreEmitDiagnostics(program, program.getSourceFile(file));
+  expect(ts.formatDiagnostics(problems, ts.createCompilerHost({}))).toBe('');
+});
