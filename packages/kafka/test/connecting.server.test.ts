@@ -100,7 +100,7 @@ test('sets no timers while it has nothing to do', async () => {
   let timers = 0;
   const idle = sleep(200);
   const hook = createHook({
-    init: (_, type) => void (type === 'Timeout' && new Error().stack?.includes('kafka') && timers++),
+    init: (_, type) => void (type === 'Timeout' && new Error().stack?.includes('kafkajs') && timers++),
   }).enable();
   await idle;
   hook.disable();

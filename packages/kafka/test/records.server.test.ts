@@ -82,17 +82,18 @@ test('a backlog wider than one response gives every partition its turn', async (
   const places = partitions.map((partition) => ({ topic: name, partition }));
   await expect.poll(async () => Math.min(...(await log.offsets(places, 'stable')))).toBe(4);
   const order: number[] = [];
+  let inFirstResponse = Infinity;
   await Promise.all(
     places.map(async (place) => {
       for (let offset = 0; offset < 3; offset++) {
         const { batches } = await log.fetch({ ...place, topicId, offset, wait: false });
         expect(batches).toMatchObject([{ baseOffset: offset }]);
-        expect(batches[0].bytes.buffer.byteLength).toBeLessThan(10 * 2 ** 20);
-        order.push(offset);
+        if (order.push(offset) === 1) setImmediate(() => (inFirstResponse = order.length));
       }
     }),
   );
   expect(order).toEqual(order.toSorted());
+  expect(inFirstResponse * 900_000).toBeLessThan(8 * 2 ** 20);
 });
 
 test.each([
