@@ -1,2 +1,3 @@
 export * from '@rxactly/core';
-export { connect, type ConnectOptions, run, type RunOptions } from '@rxactly/kafka/run';
+export { connect, type ConnectOptions, isWorker, run, type RunOptions } from '@rxactly/kafka/run';
+export { resendDeadLetters, type ResendOptions, type ResendReport } from '@rxactly/kafka/resend';
