@@ -37,6 +37,7 @@ export class Restorer {
       this.trustOf(copy),
     ]);
     checkSignal(signal);
+    if (this.housekeeper.failure) throw this.housekeeper.failure;
     const bytes = copy.onDisk.byteLength;
     if (bytes <= LARGEST_PRELOAD_BYTES && bytes > 0 && this.housekeeper.hasRoomFor(4 * bytes)) copy.preload();
     if (copy.damage) this.wipe(copy, 'it is damaged');

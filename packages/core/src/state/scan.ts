@@ -1,3 +1,4 @@
+import { ByteWriter } from '../bytes/byte-writer';
 import { type Entry, NONE } from './cache/arena';
 import type { Copy } from './copy';
 import { Span } from './keys/span';
@@ -17,8 +18,12 @@ export type Visit = (key: Span, value: Span) => boolean;
 
 /** Fewer dead entries than this are walked over again, which is cheaper than to remember them. */
 const LEAST_GAP_ENTRIES = 16;
+/** Widening a gap takes no memory. */
+const LEAST_WIDENING_ENTRIES = 3;
 const key = new Span();
 const value = new Span();
+const gapEnd = new ByteWriter();
+const gapEndKey = new Span();
 
 /** Visits the keys that exist in the range, in order, merging the table with the runs. */
 export function scan(copy: Copy, range: ScanRange, visit: Visit): void {
@@ -69,6 +74,7 @@ class DiskWalk {
   private current: RunCursor | undefined = undefined;
   private wasGiven = false;
   private deadEntries = 0;
+  private hasJumped = false;
   private gapStart: string | undefined = undefined;
 
   constructor(
@@ -104,21 +110,26 @@ class DiskWalk {
 
   endGap(): void {
     const { from, to, reverse, committedOnly } = this.range;
-    if (this.deadEntries >= LEAST_GAP_ENTRIES && !committedOnly) {
+    if (this.deadEntries >= (this.hasJumped ? LEAST_WIDENING_ENTRIES : LEAST_GAP_ENTRIES) && !committedOnly) {
       const { gaps } = this.copy.onDisk;
       const reached = this.current?.key.toText();
       if (reverse) gaps.add(reached === undefined ? from.toText() : `${reached}\0`, this.gapStart ?? to.toText());
       else gaps.add(this.gapStart ?? from.toText(), reached ?? to.toText());
     }
     this.deadEntries = 0;
+    this.hasJumped = false;
   }
 
   private jump(bound: Span, suffix: string): boolean {
     const { gaps } = this.copy.onDisk;
     const { reverse, committedOnly } = this.range;
     const gap = gaps.isEmpty || committedOnly ? undefined : gaps.at(bound.toText() + suffix, reverse);
-    if (gap) this.seek(Span.ofText(reverse ? gap.from : gap.to));
-    return gap !== undefined;
+    if (!gap) return false;
+    gapEnd.length = 0;
+    const text = reverse ? gap.from : gap.to;
+    for (let at = 0; at < text.length; at++) gapEnd.byte(text.charCodeAt(at));
+    this.seek(gapEndKey.point(gapEnd, 0, gapEnd.length));
+    return (this.hasJumped = true);
   }
 
   private seek(bound: Span): void {

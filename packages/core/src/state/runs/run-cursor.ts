@@ -1,6 +1,6 @@
 import { ByteReader } from '../../bytes/byte-reader';
 import { ByteWriter } from '../../bytes/byte-writer';
-import { sharedBytes, Span } from '../keys/span';
+import { compareBytes, sharedBytes, Span } from '../keys/span';
 import { blockPage, readPage } from './pages';
 import type { Run } from './run';
 import { lastBelow } from './summary';
@@ -14,6 +14,10 @@ export class RunCursor extends ByteReader {
   private readonly suffix = new Span();
   private segment = -1;
   private block = -1;
+  /** The last search in this block: its target, where it stopped, and how much of it the key before there matches. */
+  private readonly sought = new ByteWriter(32);
+  private soughtPosition = 0;
+  private soughtMatched = 0;
 
   constructor(private readonly run: Run) {
     super(Buffer.alloc(0));
@@ -69,6 +73,7 @@ export class RunCursor extends ByteReader {
     this.position = 0;
     if (segment === this.segment && block === this.block) return;
     this.segment = -1;
+    this.soughtPosition = 0;
     readPage(this.run.catalog.disk, blockPage(this.run.stored.segments[segment].id, block), this.content);
     this.bytes = this.content.bytes;
     this.segment = segment;
@@ -78,7 +83,8 @@ export class RunCursor extends ByteReader {
   /** Builds no key: one that shares more with the key before it than the target does is below the target too. */
   private skipKeysBelow(target: Span): void {
     const { view, length: end } = this.content;
-    for (let matched = 0; this.position < end;) {
+    let matched = this.resume(target);
+    while (this.position < end) {
       const entryStart = this.position;
       const shared = this.varint();
       const suffixLength = this.varint();
@@ -87,14 +93,30 @@ export class RunCursor extends ByteReader {
       if (shared === matched) {
         const most = Math.min(suffixLength, target.length - matched);
         const same = sharedBytes(view, this.position, target.view, target.start + matched, most);
-        matched += same;
         isBelow =
           same === most
-            ? matched < target.length
-            : view.getUint8(this.position + same) < target.bytes[target.start + matched];
+            ? matched + same < target.length
+            : view.getUint8(this.position + same) < target.bytes[target.start + matched + same];
+        if (isBelow) matched += same;
       }
-      if (!isBelow) return void (this.position = entryStart);
+      if (!isBelow) {
+        this.position = entryStart;
+        break;
+      }
       this.position += valueLength < 0 ? suffixLength : suffixLength + valueLength;
     }
+    this.sought.length = 0;
+    target.writeTo(this.sought);
+    this.soughtPosition = this.position;
+    this.soughtMatched = matched;
+  }
+
+  /** The head of a queue is sought again and again, each time a little further on. Gives the bytes matched so far. */
+  private resume(target: Span): number {
+    const { view, length } = this.sought;
+    if (this.soughtPosition === 0 || compareBytes(view, 0, length, target.view, target.start, target.length) > 0)
+      return 0;
+    this.position = this.soughtPosition;
+    return sharedBytes(view, 0, target.view, target.start, Math.min(this.soughtMatched, target.length));
   }
 }
