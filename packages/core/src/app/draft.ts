@@ -1,7 +1,7 @@
 import { NotReady } from '../codecs/codec';
 import { ConfigError } from '../errors';
 import type { Destinations } from '../output/destinations';
-import { StagedRecords } from '../output/staged-records';
+import { OutgoingRecords } from '../output/outgoing-records';
 import type { HeadersInit } from '../records/headers';
 import type { Clock } from '../time/clock';
 import type { Topic } from '../topology/topic';
@@ -20,7 +20,7 @@ const LARGEST_TRANSACTION_BYTES = 256 << 20;
 
 /** The records of one caller's transaction. */
 export class Draft {
-  readonly records = new StagedRecords();
+  readonly records = new OutgoingRecords();
   /** Rejects if any send failed, whether or not the caller looked. */
   staged: Promise<void> = Promise.resolve();
   isOver = false;

@@ -2,7 +2,6 @@ import { messageOf, OutcomeUnknownError, RxactlyError } from '../errors';
 import { isLogError, type Log, type LogProducer } from '../log';
 import type { Destinations } from '../output/destinations';
 import { OutgoingRecords } from '../output/outgoing-records';
-import type { StagedRecords } from '../output/staged-records';
 import { TRANSACTION_TIMEOUT_MS } from '../runtime/platform';
 import { Fifo } from '../task/fifo';
 import type { Clock } from '../time/clock';
@@ -15,7 +14,7 @@ export interface Transaction {
 }
 
 interface Request {
-  readonly records: StagedRecords;
+  readonly records: OutgoingRecords;
   readonly resolve: () => void;
   readonly reject: (error: unknown) => void;
 }
@@ -74,7 +73,7 @@ export class Sender {
       this.lastInLine = this.lastInLine
         .then(() => draft.staged)
         .then(() => {
-          if (draft.records.count === 0) return resolve();
+          if (draft.records.byteLength === 0) return resolve();
           this.waiting.push({ records: draft.records, resolve, reject });
           if (!this.isSending) void this.sendWaiting();
         }, reject);
@@ -114,7 +113,7 @@ export class Sender {
 
   private async commit(requests: readonly Request[]): Promise<void> {
     const outgoing = new OutgoingRecords();
-    for (const { records } of requests) records.copyTo(outgoing);
+    for (const { records } of requests) outgoing.absorb(records);
     const batches = outgoing.batches();
     for (let attempt = 1; ; attempt++) {
       let isEnding = false;

@@ -85,6 +85,8 @@ export interface Chunk {
   readonly leaderEpoch: number;
   readonly stableOffset: number;
   readonly endOffset: number;
+  /** If there is one, calling it lets the log write over the batches' bytes. Nobody has to. */
+  readonly release?: () => void;
 }
 
 /** Uncompressed records in Kafka's version 2 encoding, in `bytes` from `start` to `end`, with no batch header. */
@@ -98,7 +100,7 @@ export interface RecordBatch {
   readonly maxTimestamp: number;
 }
 
-/** Its bytes are never written again, so records may point into them. */
+/** Its bytes are not written again unless its chunk is released, so records may point into them. */
 export interface FetchedBatch extends RecordBatch {
   readonly baseOffset: number;
   /** The broker stamped the batch, so that every record's time is `maxTimestamp`. */

@@ -1,4 +1,3 @@
-import { filter } from 'rxjs';
 import { ConfigError } from '../errors';
 import { checkOptionNames } from '../options';
 import type { StreamRecord } from '../records/stream-record';
@@ -9,6 +8,7 @@ import { type BusinessId, exactId } from './business-id';
 import { defineOperator } from './define-operator';
 import { keyBy } from './key-by';
 import { map } from './map';
+import { onEach } from './on-each';
 import type { NamedOptions } from './state-options';
 import { synchronous } from './synchronous';
 
@@ -47,12 +47,12 @@ function perKey<K, V>(options: DedupeOptions<K, V>): Operator<K, V> {
     create(context) {
       const seen = context.store(definition);
       const key: KeyPart[] = ['', '']; // one array for all records
-      return filter((record) => {
+      return onEach((record, output) => {
         key[0] = record;
         key[1] = exactId(check(id(record.value, record)));
-        if (seen.has(key)) return false;
+        if (seen.has(key)) return;
         seen.set(key, true);
-        return true;
+        output.next(record);
       });
     },
   });

@@ -1,7 +1,7 @@
-import { filter as rxFilter } from 'rxjs';
 import type { StreamRecord } from '../records/stream-record';
 import type { Operator } from '../topology/operator';
 import { defineOperator } from './define-operator';
+import { onEach } from './on-each';
 import { synchronous } from './synchronous';
 
 /**
@@ -15,8 +15,11 @@ export function filter<K, V, R extends V>(
 export function filter<K, V>(test: (value: V, record: StreamRecord<K, V>) => boolean): Operator<K, V>;
 export function filter<K, V>(test: (value: V, record: StreamRecord<K, V>) => boolean): Operator<K, V> {
   const check = synchronous('filter', test);
-  return defineOperator({
+  return defineOperator<K, V>({
     kind: 'filter',
-    create: () => rxFilter((record: StreamRecord<K, V>) => check(test(record.value, record))),
+    create: () =>
+      onEach((record, output) => {
+        if (check(test(record.value, record))) output.next(record);
+      }),
   });
 }

@@ -1,4 +1,3 @@
-import { map } from 'rxjs';
 import type { Codec } from '../codecs/codec';
 import { text } from '../codecs/text';
 import { CodecError } from '../errors';
@@ -9,6 +8,7 @@ import { stateCodec } from '../state/state-codec';
 import { addNode } from '../topology/graph';
 import { applyOperators, type Operator, operatorOf } from '../topology/operator';
 import { defineOperator } from './define-operator';
+import { onEach } from './on-each';
 import { synchronous } from './synchronous';
 
 export interface KeyByOptions<V> {
@@ -45,10 +45,10 @@ export function keyBy<K, V>(
     kind: 'keyBy',
     name,
     create: () =>
-      map((record) => {
+      onEach((record, output) => {
         const key = check(select(record.value, record));
         if (key === undefined) throw new CodecError('The new key is undefined. Return null for a record with no key.');
-        return flowOf(record).withKey(key === null ? null : RecordKey.ofValue(keyCodec, key));
+        output.next(flowOf(record).withKey(key === null ? null : RecordKey.ofValue(keyCodec, key)));
       }),
   });
   return operatorOf((before) => {

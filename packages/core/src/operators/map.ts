@@ -1,7 +1,7 @@
-import { map as rxMap } from 'rxjs';
 import type { StreamRecord } from '../records/stream-record';
 import type { Operator } from '../topology/operator';
 import { defineOperator } from './define-operator';
+import { onEach } from './on-each';
 import { synchronous } from './synchronous';
 
 /**
@@ -11,8 +11,8 @@ import { synchronous } from './synchronous';
  */
 export function map<K, V, R>(project: (value: V, record: StreamRecord<K, V>) => R): Operator<K, V, K, R> {
   const check = synchronous('map', project);
-  return defineOperator({
+  return defineOperator<K, V, K, R>({
     kind: 'map',
-    create: () => rxMap((record: StreamRecord<K, V>) => record.withValue(check(project(record.value, record)))),
+    create: () => onEach((record, output) => output.next(record.withValue(check(project(record.value, record))))),
   });
 }

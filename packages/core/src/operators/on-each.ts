@@ -1,8 +1,16 @@
-import { Observable, type OperatorFunction, type Subscriber } from 'rxjs';
+import { Observable, type OperatorFunction } from 'rxjs';
+
+export interface Output<Out> {
+  next(value: Out): void;
+}
+
+export type Handle<In, Out> = (input: In, output: Output<Out>) => void;
+
+const handles = new WeakMap<object, Handle<never, never>>();
 
 /** An RxJS operator from a function that may emit any number of outputs for each input. A throw is its error. */
-export function onEach<In, Out>(handle: (input: In, output: Subscriber<Out>) => void): OperatorFunction<In, Out> {
-  return (source) =>
+export function onEach<In, Out>(handle: Handle<In, Out>): OperatorFunction<In, Out> {
+  const operator: OperatorFunction<In, Out> = (source) =>
     new Observable((output) =>
       source.subscribe({
         next(input) {
@@ -16,4 +24,11 @@ export function onEach<In, Out>(handle: (input: In, output: Subscriber<Out>) => 
         complete: () => output.complete(),
       }),
     );
+  handles.set(operator, handle);
+  return operator;
+}
+
+/** If a step is nothing but `onEach`, a task calls its function directly, and spares each record seven calls. */
+export function handleOf<In, Out>(operator: OperatorFunction<In, Out>): Handle<In, Out> | undefined {
+  return handles.get(operator) as Handle<In, Out> | undefined;
 }

@@ -1,4 +1,3 @@
-import { map } from 'rxjs';
 import { ByteWriter } from '../bytes/byte-writer';
 import type { Codec } from '../codecs/codec';
 import { ConfigError, messageOf } from '../errors';
@@ -7,6 +6,7 @@ import { stateCodec } from '../state/state-codec';
 import { store } from '../state/store';
 import type { Operator } from '../topology/operator';
 import { defineOperator } from './define-operator';
+import { onEach } from './on-each';
 import { type StateOptions, stateOptionsOf } from './state-options';
 import { synchronous } from './synchronous';
 
@@ -32,12 +32,12 @@ export function scan<K, V, S>(
     stores: [definition],
     create(context) {
       const accumulators = context.store(definition);
-      return map((record) => {
+      return onEach((record, output) => {
         const before = accumulators.get(record);
         const after = check(reduce(before === undefined ? freshSeed() : before, record.value, record));
         if (after === undefined) throw new TypeError('The reducer returned undefined. It must return the accumulator.');
         accumulators.set(record, after);
-        return record.withValue(after);
+        output.next(record.withValue(after));
       });
     },
   });

@@ -9,10 +9,9 @@ import { checkTopic, type Topic } from '../topology/topic';
  * @example to(balances)
  * @example to((payment) => (payment.cents > 100_000 ? large : small))
  */
-export function to<K, V>(topic: Topic<K, V>): Operator<K, V, never, never>;
-export function to<K, V, K2 = K, V2 = V>(
-  pick: (value: V, record: StreamRecord<K, V>) => Topic<K2, V2>,
-): Operator<K & K2, V & V2, never, never>;
+export function to<K, V>(
+  target: Topic<K, V> | ((value: V, record: StreamRecord<K, V>) => Topic<K, V>),
+): Operator<K, V, never, never>;
 export function to(target: SinkNode['to']): Operator<unknown, unknown, never, never> {
   if (typeof target !== 'function') checkTopic('to()', target);
   return operatorOf((flow) => {

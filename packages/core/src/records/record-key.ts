@@ -1,7 +1,14 @@
 import { ByteWriter } from '../bytes/byte-writer';
 import type { Codec } from '../codecs/codec';
 
+export interface KeyBytes {
+  readonly bytes: Buffer;
+  readonly start: number;
+  readonly end: number;
+}
+
 const NOT_DECODED = Symbol('not decoded');
+const encoded = new ByteWriter();
 
 /** A key as bytes that are decoded when asked for, or as a value that is encoded when needed. */
 export class RecordKey<K = unknown> {
@@ -26,10 +33,17 @@ export class RecordKey<K = unknown> {
     return this.decoded;
   }
 
-  /** Writes the key in that codec, keeping its bytes where the formats match. */
+  /** The key in that codec, with its own bytes where the formats match. It holds until the next call on any key. */
+  bytesIn(codec: Codec<K>): KeyBytes {
+    if (this.bytes && codec.format === this.codec.format) return this as unknown as KeyBytes;
+    encoded.length = 0;
+    codec.encode(this.value, encoded);
+    return { bytes: encoded.bytes, start: 0, end: encoded.length };
+  }
+
   write(out: ByteWriter, codec: Codec<K> = this.codec): void {
-    if (this.bytes && codec.format === this.codec.format) out.copy(this.bytes, this.start, this.end);
-    else codec.encode(this.value, out);
+    const { bytes, start, end } = this.bytesIn(codec);
+    out.copy(bytes, start, end);
   }
 
   /** Writes the bytes that tell this key from every other. */

@@ -7,7 +7,6 @@ import {
   type OutgoingBatch,
 } from '../log';
 import { OutgoingRecords } from '../output/outgoing-records';
-import type { StagedRecords } from '../output/staged-records';
 import type { TaskState } from '../state/task-state';
 import type { Cancel, Clock } from '../time/clock';
 
@@ -41,11 +40,12 @@ const LONGEST_INTERVAL_MS = 1000;
 
 /** Gathers finished slices, and commits them in one transaction after another. */
 export class Committer {
+  /** Of the next transaction. */
+  records = new OutgoingRecords();
   private state: 'idle' | 'committing' | 'closed' = 'idle';
-  private records = new OutgoingRecords();
   private spareRecords = new OutgoingRecords();
   private contributors = new Set<Contributor>();
-  private bytes = 0;
+  private stateBytes = 0;
   private lastBegan = 0;
   private intervalMs = BACKLOG_INTERVAL_MS;
   private cancelTimer: Cancel | undefined;
@@ -58,7 +58,7 @@ export class Committer {
   ) {}
 
   get isFull(): boolean {
-    return this.bytes >= this.host.maxBytes;
+    return this.records.byteLength + this.stateBytes >= this.host.maxBytes;
   }
 
   get isIdle(): boolean {
@@ -66,10 +66,10 @@ export class Committer {
   }
 
   /** `stateBytes` is how much the contributor's finished state has grown. */
-  add(contributor: Contributor, outputs: StagedRecords | undefined, stateBytes = 0): void {
+  add(contributor: Contributor, outputs: OutgoingRecords | undefined, stateBytes = 0): void {
     this.contributors.add(contributor);
-    this.bytes += (outputs?.byteLength ?? 0) + stateBytes;
-    outputs?.copyTo(this.records);
+    this.stateBytes += stateBytes;
+    if (outputs && outputs !== this.records) this.records.absorb(outputs);
   }
 
   /** Commits if it is time to, or else sees to it that it will. */
@@ -111,7 +111,7 @@ export class Committer {
     this.lastBegan = host.clock.now();
     this.contributors = new Set();
     this.records = this.spareRecords;
-    this.bytes = 0;
+    this.stateBytes = 0;
     let batches: OutgoingBatch[] = [];
     try {
       // Also offsets that have not moved: the group fences a transaction only by its offsets, so timers need them too.

@@ -4,7 +4,7 @@ import { decodeBuffer } from '../codecs/standalone';
 import { text } from '../codecs/text';
 import type { Log, TopicInfo } from '../log';
 import type { Destinations } from '../output/destinations';
-import { StagedRecords } from '../output/staged-records';
+import { OutgoingRecords } from '../output/outgoing-records';
 import { rawRecordsOf } from '../records/raw-record';
 import { type Topic, topic } from '../topology/topic';
 
@@ -15,6 +15,8 @@ import { type Topic, topic } from '../topology/topic';
 export type StartRecord =
   /** Keyed by topic and partition. */
   | { readonly version: 1; readonly topicId: string; readonly offset: number }
+  /** Keyed by a changelog's name: its topic id. */
+  | { readonly version: 1; readonly changelogId: string }
   /** Under `FIRST_START`: the partition count of each input when the app first ran. */
   | { readonly version: 1; readonly partitionCounts: Readonly<Record<string, number>> };
 
@@ -33,8 +35,8 @@ export function stageStartRecords(
   app: string,
   destinations: Destinations,
   timestamp: number,
-): StagedRecords {
-  const records = new StagedRecords();
+): OutgoingRecords {
+  const records = new OutgoingRecords();
   for (const [key, value] of notes)
     records.addNew(destinations.routeTo(startRecordsOf(app)), { key, value, timestamp });
   return records;
@@ -44,14 +46,12 @@ export async function readStartRecords(
   log: Log,
   app: string,
   { name, id }: TopicInfo,
-  signal: AbortSignal,
+  upTo: 'stable' | 'end',
+  signal?: AbortSignal,
 ): Promise<Map<string, StartRecord>> {
   const codecs = startRecordsOf(app);
   const partition = { topic: name, partition: 0 };
-  const [[earliest], [end]] = await Promise.all([
-    log.offsets([partition], 'earliest'),
-    log.offsets([partition], 'end'),
-  ]);
+  const [[earliest], [end]] = await Promise.all([log.offsets([partition], 'earliest'), log.offsets([partition], upTo)]);
   const records = new Map<string, StartRecord>();
   for (let offset = earliest, knownEndOffset = end; offset < end;) {
     const chunk = await log.fetch({ ...partition, topicId: id, offset, wait: true, knownEndOffset, signal });

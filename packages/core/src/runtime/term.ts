@@ -1,12 +1,9 @@
-import { IntegrityError, type RecordError } from '../errors';
+import { IntegrityError } from '../errors';
 import { isLogError, LogError, type LogProducer, type OutgoingBatch, type TopicPartition } from '../log';
-import type { StagedRecords } from '../output/staged-records';
-import type { ErrorPolicy } from '../policies/error-policy';
-import type { Input } from '../records/stream-record';
+import type { OutgoingRecords } from '../output/outgoing-records';
 import type { RestoreProgress } from '../state/task-state';
 import { FetchBudget } from '../task/fetch-budget';
 import type { PartitionReader } from '../task/partition-reader';
-import type { Slice } from '../task/slice';
 import { Task } from '../task/task';
 import type { TaskHost, TaskSpec } from '../task/task-host';
 import { Committer } from './committer';
@@ -145,13 +142,27 @@ export class Term {
       cancel: new AbortController(),
     }));
     for (const holding of holdings) this.holdings.set(holding.spec.id, holding);
+    await this.findStartsAndRun(holdings);
+  }
+
+  private async findStartsAndRun(assigned: readonly Holding[]): Promise<void> {
     const { log, group, topicMap, settings, trouble, signal } = this.runtime;
-    const sources = specs.flatMap((spec) => spec.sources.map(({ source }) => source));
-    const isWanted = (): boolean => holdings.some(({ cancel }) => !cancel.signal.aborted);
-    // The offsets come first. They are stable only once the last owner's transaction has ended, changelog and all.
-    const starts = await trouble.persist('Reading offsets', signal, async () =>
-      isWanted() ? findStarts(sources, { log, group, topicMap, signal, startAt: settings.startAt }) : undefined,
-    );
+    const isCancelled = ({ cancel }: Holding): boolean => cancel.signal.aborted;
+    const holdings = assigned.filter((holding) => !isCancelled(holding));
+    const sources = holdings.flatMap(({ spec }) => spec.sources.map(({ source }) => source));
+    let starts: Start[] | undefined;
+    try {
+      // The offsets come first. They are stable only once the last owner's transaction has ended, changelog and all.
+      starts = await trouble.persist('Reading offsets', signal, async () =>
+        holdings.every(isCancelled)
+          ? undefined
+          : findStarts(sources, { log, group, topicMap, signal, startAt: settings.startAt }),
+      );
+    } catch (error) {
+      // What we read of a task that has gone to another member need not fit together.
+      if (holdings.some(isCancelled)) return this.findStartsAndRun(holdings);
+      throw error;
+    }
     if (!starts) return;
     await Promise.all(
       holdings.map((holding) => this.restoreAndRun(holding, starts.splice(0, holding.spec.sources.length))),
@@ -233,16 +244,16 @@ export class Term {
     return {
       ...{ app, log, clock, destinations, counts },
       logger: settings.logger,
+      policies: runtime.policies,
       budget: this.budget,
       watchSteps: guard.watchSteps,
       wake: (task) => this.scheduler.wake(task),
-      commit: (task: Task, outputs: StagedRecords | undefined) => {
+      nextTransaction: () => this.committer.records,
+      commit: (task: Task, outputs: OutgoingRecords | undefined) => {
         const before = stateBytes;
         stateBytes = task.state?.finishedBytes ?? 0;
         this.committer.add(task, outputs, stateBytes >= before ? stateBytes - before : stateBytes);
       },
-      handleBadInput: (policy: ErrorPolicy, input: Input, error: RecordError, slice: Slice) =>
-        runtime.policies.handle(policy, input, error, slice),
       onFetchError: (error, reader, signal) => this.onFetchError(error, reader, signal),
       findHorizon: (spec, signal) =>
         trouble

@@ -1,7 +1,6 @@
 import type { Codec } from '../codecs/codec';
 import type { Chunk, Log } from '../log';
 import { InputRuns } from '../records/input-runs';
-import { RecordCursor } from '../records/record-cursor';
 import type { Input, SourcePartition } from '../records/stream-record';
 import type { FetchBudget } from './fetch-budget';
 
@@ -80,11 +79,7 @@ export class PartitionReader {
   }
 
   private beginChunk(chunk: Chunk): void {
-    this.runs = new InputRuns(
-      this.source,
-      new RecordCursor(chunk.batches, this.current.nextOffset),
-      this.setting.valueCodec,
-    );
+    this.runs = new InputRuns(this.source, chunk, this.current.nextOffset, this.setting.valueCodec);
     this.current = { nextOffset: chunk.nextOffset, leaderEpoch: chunk.leaderEpoch };
     this.ahead = undefined;
     this.returnBudget();
@@ -142,9 +137,11 @@ export class PartitionReader {
 
 function copyOf(chunk: Chunk): Chunk {
   const bytes = Buffer.concat(chunk.batches.map((batch) => batch.bytes.subarray(batch.start, batch.end)));
+  chunk.release?.();
   let end = 0;
   return {
     ...chunk,
+    release: undefined,
     batches: chunk.batches.map((batch) => ({ ...batch, bytes, start: end, end: (end += batch.end - batch.start) })),
   };
 }

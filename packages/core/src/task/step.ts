@@ -2,6 +2,7 @@ import { Observable, Subject, type Subscriber, type Subscription } from 'rxjs';
 import type { Codec } from '../codecs/codec';
 import { CodecError, ConfigError } from '../errors';
 import type { Deferred, StepContext } from '../operators/define-operator';
+import { type Handle, handleOf, type Output } from '../operators/on-each';
 import { type FlowRecord, flowOf, type StreamRecord } from '../records/stream-record';
 import type { Store, StoreDefinition } from '../state/store';
 import type { TaskState } from '../state/task-state';
@@ -37,6 +38,8 @@ export class Step implements StepContext, SlotOwner {
   private readonly eventTimers: TimerQueue | undefined;
   private readonly sides = new Map<string, Receive>();
   private inputs: Subscriber<AnyRecord>[] = [];
+  private handle: Handle<AnyRecord, AnyRecord> | undefined = undefined;
+  private output!: Output<AnyRecord>;
   private subscription: Subscription | undefined;
 
   constructor(
@@ -55,13 +58,15 @@ export class Step implements StepContext, SlotOwner {
     this.isBroken = false;
     const inputs: Subscriber<AnyRecord>[] = [];
     const source = new Observable<AnyRecord>((subscriber) => void inputs.push(subscriber));
-    this.subscription = this.node.definition
-      .create(this)(source)
-      .subscribe({
-        next: this.setting.outlet() as (record: AnyRecord) => void,
-        error: (error) => this.fail(error),
-        complete: () => this.fail(this.misuse('completed. An operator must go on for as long as its input does')),
-      });
+    const operator = this.node.definition.create(this);
+    this.output = { next: this.setting.outlet() as (record: AnyRecord) => void };
+    this.handle = handleOf(operator);
+    if (this.handle) return;
+    this.subscription = operator(source).subscribe({
+      next: (record) => this.output.next(record),
+      error: (error) => this.fail(error),
+      complete: () => this.fail(this.misuse('completed. An operator must go on for as long as its input does')),
+    });
     this.inputs = inputs;
   }
 
@@ -118,6 +123,15 @@ export class Step implements StepContext, SlotOwner {
   }
 
   private deliver(record: FlowRecord): void {
+    if (this.handle === undefined) return this.deliverToSubscribers(record);
+    try {
+      this.handle(record, this.output);
+    } catch (error) {
+      this.setting.stages.fail(this.node, error);
+    }
+  }
+
+  private deliverToSubscribers(record: FlowRecord): void {
     const { inputs } = this;
     let isHeard = false;
     // An operator that subscribes again on an error, as retry() does, must not get the same record once more.

@@ -1,10 +1,9 @@
-import type { RecordError } from '../errors';
 import type { Log } from '../log';
 import type { Logger } from '../logger';
 import type { Destinations } from '../output/destinations';
-import type { StagedRecords } from '../output/staged-records';
-import type { ErrorPolicy } from '../policies/error-policy';
-import type { Input, SourcePartition } from '../records/stream-record';
+import type { OutgoingRecords } from '../output/outgoing-records';
+import type { Policies } from '../policies/policies';
+import type { SourcePartition } from '../records/stream-record';
 import type { PlannedStore } from '../state/task-state';
 import type { Clock } from '../time/clock';
 import type { Horizon } from '../timers/wall-timers';
@@ -15,7 +14,6 @@ import type { FetchBudget } from './fetch-budget';
 import type { Layout } from './layout';
 import type { PartitionReader } from './partition-reader';
 import type { PipelineSetting } from './pipeline';
-import type { Slice } from './slice';
 import type { Task } from './task';
 
 export interface SourceUse {
@@ -43,14 +41,15 @@ export interface TaskHost {
   readonly logger: Logger;
   readonly budget: FetchBudget;
   readonly destinations: Destinations;
+  readonly policies: Policies;
   readonly counts: { inputs: number };
   readonly watchSteps?: PipelineSetting['watch'];
   /** The task may have something to do. */
   wake(task: Task): void;
+  /** The records of the transaction that is being gathered. It stays the same for a turn. */
+  nextTransaction(): OutgoingRecords;
   /** Takes over a finished slice: these outputs, the task's finished state and its `offsets`. */
-  commit(task: Task, outputs: StagedRecords | undefined): void;
-  /** Throws if the app must stop. */
-  handleBadInput(policy: ErrorPolicy, input: Input, error: RecordError, slice: Slice): void;
+  commit(task: Task, outputs: OutgoingRecords | undefined): void;
   /** Tells whether the fetch should be made again. */
   onFetchError(error: unknown, reader: PartitionReader, signal: AbortSignal): Promise<boolean>;
   findHorizon(spec: TaskSpec, signal: AbortSignal): Promise<Horizon | undefined>;

@@ -1,4 +1,5 @@
 // TypeScript infers through a chain of functions only by one signature per length. They are all kept here.
+// Those with options come last: an operator that is first tried as options has lost its inferred type.
 import type { OperatorFunction } from 'rxjs';
 import type { Operator } from './operator';
 import type { Stream } from './stream';
@@ -33,22 +34,36 @@ export interface Compose {
 
 // prettier-ignore
 export interface PerRecord<Options> {
-  <K, V, V1>(op1: OperatorFunction<V, V1>, options?: Options): Operator<K, V, K, V1>;
-  <K, V, V1, V2>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, options?: Options): Operator<K, V, K, V2>;
-  <K, V, V1, V2, V3>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, options?: Options): Operator<K, V, K, V3>;
-  <K, V, V1, V2, V3, V4>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, options?: Options): Operator<K, V, K, V4>;
-  <K, V, V1, V2, V3, V4, V5>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, options?: Options): Operator<K, V, K, V5>;
-  <K, V, V1, V2, V3, V4, V5, V6>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, op6: OperatorFunction<V5, V6>, options?: Options): Operator<K, V, K, V6>;
-  <K, V, V1, V2, V3, V4, V5, V6, V7>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, op6: OperatorFunction<V5, V6>, op7: OperatorFunction<V6, V7>, options?: Options): Operator<K, V, K, V7>;
-  <K, V, V1, V2, V3, V4, V5, V6, V7, V8>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, op6: OperatorFunction<V5, V6>, op7: OperatorFunction<V6, V7>, op8: OperatorFunction<V7, V8>, options?: Options): Operator<K, V, K, V8>;
+  <K, V, V1>(op1: OperatorFunction<V, V1>): Operator<K, V, K, V1>;
+  <K, V, V1, V2>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>): Operator<K, V, K, V2>;
+  <K, V, V1, V2, V3>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>): Operator<K, V, K, V3>;
+  <K, V, V1, V2, V3, V4>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>): Operator<K, V, K, V4>;
+  <K, V, V1, V2, V3, V4, V5>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>): Operator<K, V, K, V5>;
+  <K, V, V1, V2, V3, V4, V5, V6>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, op6: OperatorFunction<V5, V6>): Operator<K, V, K, V6>;
+  <K, V, V1, V2, V3, V4, V5, V6, V7>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, op6: OperatorFunction<V5, V6>, op7: OperatorFunction<V6, V7>): Operator<K, V, K, V7>;
+  <K, V, V1, V2, V3, V4, V5, V6, V7, V8>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, op6: OperatorFunction<V5, V6>, op7: OperatorFunction<V6, V7>, op8: OperatorFunction<V7, V8>): Operator<K, V, K, V8>;
+  <K, V, V1>(op1: OperatorFunction<V, V1>, options: Options): Operator<K, V, K, V1>;
+  <K, V, V1, V2>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, options: Options): Operator<K, V, K, V2>;
+  <K, V, V1, V2, V3>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, options: Options): Operator<K, V, K, V3>;
+  <K, V, V1, V2, V3, V4>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, options: Options): Operator<K, V, K, V4>;
+  <K, V, V1, V2, V3, V4, V5>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, options: Options): Operator<K, V, K, V5>;
+  <K, V, V1, V2, V3, V4, V5, V6>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, op6: OperatorFunction<V5, V6>, options: Options): Operator<K, V, K, V6>;
+  <K, V, V1, V2, V3, V4, V5, V6, V7>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, op6: OperatorFunction<V5, V6>, op7: OperatorFunction<V6, V7>, options: Options): Operator<K, V, K, V7>;
+  <K, V, V1, V2, V3, V4, V5, V6, V7, V8>(op1: OperatorFunction<V, V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, op6: OperatorFunction<V5, V6>, op7: OperatorFunction<V6, V7>, op8: OperatorFunction<V7, V8>, options: Options): Operator<K, V, K, V8>;
 }
 
 // prettier-ignore
 export interface PerBatch<Options> {
-  <K, V, V1>(op1: OperatorFunction<V[], readonly V1[]>, options?: Options): Operator<K, V, K, V1>;
-  <K, V, V1, V2>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, readonly V2[]>, options?: Options): Operator<K, V, K, V2>;
-  <K, V, V1, V2, V3>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, readonly V3[]>, options?: Options): Operator<K, V, K, V3>;
-  <K, V, V1, V2, V3, V4>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, readonly V4[]>, options?: Options): Operator<K, V, K, V4>;
-  <K, V, V1, V2, V3, V4, V5>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, readonly V5[]>, options?: Options): Operator<K, V, K, V5>;
-  <K, V, V1, V2, V3, V4, V5, V6>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, op6: OperatorFunction<V5, readonly V6[]>, options?: Options): Operator<K, V, K, V6>;
+  <K, V, V1>(op1: OperatorFunction<V[], readonly V1[]>): Operator<K, V, K, V1>;
+  <K, V, V1, V2>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, readonly V2[]>): Operator<K, V, K, V2>;
+  <K, V, V1, V2, V3>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, readonly V3[]>): Operator<K, V, K, V3>;
+  <K, V, V1, V2, V3, V4>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, readonly V4[]>): Operator<K, V, K, V4>;
+  <K, V, V1, V2, V3, V4, V5>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, readonly V5[]>): Operator<K, V, K, V5>;
+  <K, V, V1, V2, V3, V4, V5, V6>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, op6: OperatorFunction<V5, readonly V6[]>): Operator<K, V, K, V6>;
+  <K, V, V1>(op1: OperatorFunction<V[], readonly V1[]>, options: Options): Operator<K, V, K, V1>;
+  <K, V, V1, V2>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, readonly V2[]>, options: Options): Operator<K, V, K, V2>;
+  <K, V, V1, V2, V3>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, readonly V3[]>, options: Options): Operator<K, V, K, V3>;
+  <K, V, V1, V2, V3, V4>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, readonly V4[]>, options: Options): Operator<K, V, K, V4>;
+  <K, V, V1, V2, V3, V4, V5>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, readonly V5[]>, options: Options): Operator<K, V, K, V5>;
+  <K, V, V1, V2, V3, V4, V5, V6>(op1: OperatorFunction<V[], V1>, op2: OperatorFunction<V1, V2>, op3: OperatorFunction<V2, V3>, op4: OperatorFunction<V3, V4>, op5: OperatorFunction<V4, V5>, op6: OperatorFunction<V5, readonly V6[]>, options: Options): Operator<K, V, K, V6>;
 }

@@ -4,6 +4,7 @@ import type { Broker } from '../cluster/broker';
 import type { Cluster } from '../cluster/cluster';
 import { topicChanged } from '../cluster/leaders';
 import { check, Code, errorOf, unansweredPartition } from '../protocol/errors';
+import { leaseFrame } from '../protocol/frame-pool';
 import { FetchById, FetchByName, type FetchedPartition, NOT_A_REPLICA, READ_COMMITTED } from '../protocol/messages';
 import { describePartition, indexByPartition, keyOf } from '../protocol/partitions';
 import type { FetchCall, SharedRead } from './fetch-call';
@@ -55,7 +56,16 @@ export async function fetchOnce(
     else if (!answer) results.push(unansweredPartition(call.request));
     else results.push(failureOf(call, answer) ?? (await chunkOf(call, answer).catch((error: LogError) => error)));
   }
-  return results;
+  const records = response.partitions.find((answer) => answer.records.length > 0)?.records;
+  // Calls that share a read get one chunk, which none of them could release alone.
+  return records && reads.every((read) => read.length === 1) ? withReleases(results, records) : results;
+}
+
+function withReleases(results: readonly (Chunk | LogError)[], records: Buffer): (Chunk | LogError)[] {
+  const readsFrame = (result: Chunk | LogError): result is Chunk =>
+    !(result instanceof LogError) && result.batches.length > 0;
+  const releases = leaseFrame(records, results.filter(readsFrame).length);
+  return results.map((result) => (readsFrame(result) ? { ...result, release: releases.pop() } : result));
 }
 
 /** An id never comes back, so if it is still the same after a fetch by name, that fetch read the right topic. */

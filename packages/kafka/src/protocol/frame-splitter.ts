@@ -1,23 +1,19 @@
 import { LogError } from '@rxactly/core/log/index';
+import { allocateFrame } from './frame-pool';
 
 /** Above any real response, and below what the first bytes of a TLS or HTTP answer would spell. */
 export const MAX_FRAME_BYTES = 256 * 2 ** 20;
 const SIZE_BYTES = 4;
 const CORRELATION_ID_BYTES = 4;
 const SCRATCH_BYTES = 16 * 1024;
-const LARGE_FRAME_BYTES = 2 ** 19;
-/** From 32 MB on, glibc maps fresh pages for each one. */
-const SLAB_BYTES = 31 * 2 ** 20;
-const NO_SLAB = Buffer.alloc(0);
 
-/** Cuts a stream into size-prefixed frames. A frame's bytes are never written again. */
+/** Cuts a stream into size-prefixed frames. Each frame gets a buffer of its own. */
 export class FrameSplitter {
   private readonly size = Buffer.alloc(SIZE_BYTES);
   private readonly scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
   /** What is being filled: the size, or the frame after it. */
   private target: Buffer = this.size;
   private filled = 0;
-  private slab: Buffer = NO_SLAB;
 
   constructor(private readonly onFrame: (frame: Buffer) => void) {}
 
@@ -53,18 +49,6 @@ export class FrameSplitter {
     if (size < CORRELATION_ID_BYTES || size > MAX_FRAME_BYTES) {
       throw new LogError('unexpected', 'its answer is not in Kafka\'s protocol. Check the port and the "ssl" setting');
     }
-    this.target = this.allocate(size);
-  }
-
-  /**
-   * V8 starts a full collection each time that buffers have grown by 8 MB, by however much more that is. So the frames
-   * of a backlog are cut from slabs, which makes those collections a quarter as frequent.
-   */
-  private allocate(size: number): Buffer {
-    if (size < LARGE_FRAME_BYTES) this.slab = NO_SLAB;
-    if (size < LARGE_FRAME_BYTES || size > SLAB_BYTES) return Buffer.allocUnsafe(size);
-    const slab = this.slab.length >= size ? this.slab : Buffer.allocUnsafeSlow(SLAB_BYTES);
-    this.slab = slab.subarray(size);
-    return slab.subarray(0, size);
+    this.target = allocateFrame(size);
   }
 }
