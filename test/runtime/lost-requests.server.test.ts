@@ -1,12 +1,21 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiKey, type Cut, startKafka, type TestKafka } from '@rxactly/testing/servers';
 import { OutcomeUnknownError } from 'rxactly';
 import { beforeAll, expect } from 'vitest';
 import { counting, entries, ledger } from './ledger';
 import { gate, testOn, until } from './scene';
 
+const ID_EXPIRY_MS = 3000;
+
 let kafka: TestKafka;
 beforeAll(async () => {
-  kafka = await startKafka({ proxied: true });
+  kafka = await startKafka({
+    proxied: true,
+    settings: {
+      'transactional.id.expiration.ms': ID_EXPIRY_MS,
+      'transaction.remove.expired.transaction.cleanup.interval.ms': 250,
+    },
+  });
   return () => kafka.stop();
 });
 // One at a time, since the proxy cuts whoever sends next.
@@ -55,18 +64,32 @@ test('a request of one commit that arrives during later ones does no harm', asyn
 test("an app at 'latest' whose first commit is lost goes back to where it began", async ({ scene }) => {
   await scene.create(1);
   await scene.send(5);
-  const { opened, open } = gate();
   const { happened } = kafka.proxy.cutNext(ApiKey.TxnOffsetCommit, 'drop-request');
-  kafka.proxy.cutNext(ApiKey.JoinGroup, { deliverAfter: opened });
+  // Its tasks start a second late, after the records that it must not skip.
+  kafka.proxy.cutNext(ApiKey.JoinGroup, 'drop-request');
   const app = await scene.run(ledger(scene.name), {
     startAt: 'latest',
     kafka: { ...scene.kafka, retry: { initialRetryTime: 1000 } },
   });
   await scene.send(5);
-  open();
   await happened;
   await scene.expectExactlyOnce(scene.sent.slice(5));
   expect(app.status().recoveries).toBeGreaterThan(0);
+});
+
+test('an idle app whose transactional id has expired goes on', async ({ scene }) => {
+  await scene.create(1);
+  const app = await scene.run(ledger(scene.name, counting()));
+  await scene.send(40);
+  await scene.untilDone();
+  const { recoveries } = app.status();
+  await until(async () => {
+    await sleep(ID_EXPIRY_MS + 1000);
+    await scene.send(40);
+    await scene.untilDone();
+    expect(app.status().recoveries).toBeGreaterThan(recoveries);
+  });
+  await scene.expectExactlyOnce();
 });
 
 test('send() says so when it cannot tell whether it committed, and the next one works', async ({ scene }) => {

@@ -11,7 +11,7 @@ import { kafkaLog } from '@rxactly/kafka';
 import { reapOnExit } from '@rxactly/testing/servers/reaper';
 import { AssignerProtocol, Kafka, logLevel, Partitioners } from 'kafkajs';
 import { type App, run, type RunOptions, type Topology } from 'rxactly';
-import { afterAll, beforeAll, expect, test as plainTest } from 'vitest';
+import { expect, test as plainTest } from 'vitest';
 import type { Entry } from './ledger';
 import type { ProcessSetting } from './ledger-process';
 
@@ -56,13 +56,10 @@ export interface Addresses {
 
 /** A `test` whose `scene` has an app's name, the topics `NAME-in` and `NAME-out`, and cleans up after itself. */
 export function testOn(addresses: () => Addresses) {
-  let cluster: Cluster;
-  beforeAll(async () => void (cluster = await openCluster(addresses())));
-  afterAll(() => cluster?.close());
   return plainTest.extend<{ scene: Scene }>({
     // eslint-disable-next-line no-empty-pattern
     async scene({}, use) {
-      const scene = new Scene(cluster, await mkdtemp(join(tmpdir(), 'rxactly-test-')));
+      const scene = new Scene(await openCluster(addresses()), await mkdtemp(join(tmpdir(), 'rxactly-test-')));
       await use(scene);
       await scene.close();
     },
@@ -78,7 +75,7 @@ async function openCluster({ brokers, directBrokers = brokers }: Addresses) {
   const log = kafkaLog({ brokers: directBrokers, connectionTimeout: 10_000 }, quiet);
   await Promise.all([admin.connect(), producer.connect()]);
   const close = () => Promise.all([admin.disconnect(), producer.disconnect(), log.close()]);
-  return { brokers, kafka, admin, producer, log, close };
+  return { brokers, admin, producer, log, close };
 }
 
 interface ProcessEvent {
@@ -248,6 +245,7 @@ export class Scene {
 
   async close() {
     await Promise.allSettled(this.cleanUps.map((cleanUp) => cleanUp()));
+    await this.cluster.close();
     await rm(this.folder, { recursive: true, force: true });
   }
 }

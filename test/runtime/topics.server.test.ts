@@ -9,20 +9,17 @@ const test = testOn(() => ({ brokers: sharedBrokers() }));
 
 async function grow(scene: Scene, count: number) {
   await scene.admin.createPartitions({ topicPartitions: [{ topic: scene.input, count }] });
-  await until(async () => expect(await scene.admin.fetchTopicOffsets(scene.input)).toHaveLength(count));
+  await until(async () =>
+    expect(await scene.cluster.log.describeTopics([scene.input])).toMatchObject([{ partitions: count }]),
+  );
+  // Or it would keep its metadata.
+  await scene.cluster.producer.disconnect();
+  await scene.cluster.producer.connect();
 }
 
-/** Past kafkajs's producer, whose metadata does not have the partition yet. */
-async function sendToNew(scene: Scene, partition: number) {
-  await scene.createTopic(`${scene.name}-new-${partition}`, 1);
-  await scene.cluster.producer.send({ topic: `${scene.name}-new-${partition}`, messages: [{ value: '' }] });
-  await scene.send(10, { partition });
-}
-
-async function recreate(scene: Scene) {
-  await scene.admin.deleteTopics({ topics: [scene.input] });
-  await until(async () => expect(await scene.admin.listTopics()).not.toContain(scene.input));
-  await scene.createTopic(scene.input, 1);
+async function remove(scene: Scene, topic: string) {
+  await scene.admin.deleteTopics({ topics: [topic] });
+  await until(async () => expect(await scene.cluster.log.describeTopics([topic])).toEqual([]));
 }
 
 const setOffset = (scene: Scene, offset: number) =>
@@ -48,7 +45,7 @@ describe.concurrent('topics that change', () => {
     await scene.untilDone();
 
     await grow(scene, 8);
-    for (const partition of [5, 6, 7]) await sendToNew(scene, partition);
+    for (const partition of [5, 6, 7]) await scene.send(10, { partition });
     await untilShares(apps, [4, 4]);
     await scene.expectExactlyOnce();
   });
@@ -79,7 +76,7 @@ describe.concurrent('topics that change', () => {
     const app = await scene.run(rekeyed);
     await scene.untilDone();
     await grow(scene, 3);
-    await sendToNew(scene, 2);
+    await scene.send(10, { partition: 2 });
     await scene.send(40);
     await scene.untilDone();
     await app.stop();
@@ -130,7 +127,8 @@ describe.concurrent('topics that change', () => {
     await scene.send(5);
     const failure = failureOf(await scene.run(ledger(scene.name)));
     await scene.untilDone();
-    await recreate(scene);
+    await remove(scene, scene.input);
+    await scene.createTopic(scene.input, 1);
     await expectRefusal(failure, IntegrityError, /-in" (has been|was) deleted/);
 
     await scene.send(10);
@@ -206,10 +204,27 @@ describe.concurrent('deploys that touch state', () => {
 
     const renamed = ledger(scene.name, counting('totals'));
     await expectRefusal(scene.run(renamed), IntegrityError, /holds data of "counts".*retired: \['counts'\]/);
-    expect(await scene.admin.listTopics()).not.toContain(`${scene.name}.totals.changelog`);
+    expect(await scene.cluster.log.describeTopics([`${scene.name}.totals.changelog`])).toEqual([]);
     await scene.send(40);
     await scene.runThrough(renamed, { retired: ['counts'] });
     expect((await scene.read()).map(({ n }) => n)).toEqual(Array(80).fill(1));
+  });
+
+  test('a store whose changelog was deleted is refused, also one that a later deploy added', async ({ scene }) => {
+    await scene.create(1);
+    for (const topology of [ledger(scene.name), ledger(scene.name, counting())]) {
+      await scene.send(5);
+      await scene.runThrough(topology);
+    }
+    const changelog = `${scene.name}.counts.changelog`;
+    await remove(scene, changelog);
+
+    const message = /changelog" has been deleted, and with it the state of "counts"/;
+    await expectRefusal(scene.run(ledger(scene.name, counting())), IntegrityError, message);
+    await scene.createTopic(changelog, 1, { 'cleanup.policy': 'compact' });
+    await expectRefusal(scene.run(ledger(scene.name, counting())), IntegrityError, message);
+    await scene.send(5);
+    await scene.runThrough(ledger(scene.name, counting('afresh')));
   });
 
   test('a group offset behind the state is refused, also with an empty folder', async ({ scene }) => {

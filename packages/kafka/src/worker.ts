@@ -3,6 +3,7 @@ import { isLogError } from '@rxactly/core/log/index';
 import { ORDERS_VARIABLE, packError, type ToPrimary, type ToWorker, type WorkerOrders } from './worker-messages';
 
 const orders = takeOrders();
+let serving: Promise<void> | undefined;
 
 /**
  * Whether `run` started this process as a worker. It guards what a script must do only once and does before `run`.
@@ -13,7 +14,7 @@ export const isWorker: boolean = orders !== undefined;
 
 /** A worker's `run()`. It never settles, so the rest of the script runs in the primary alone. */
 export function serveAsWorker(app: string, start: (instance: string) => Promise<App>): Promise<never> {
-  if (app === orders!.app) void serve(orders!, start);
+  if (app === orders!.app) serving ??= serve(orders!, start);
   return new Promise(() => {});
 }
 

@@ -1,4 +1,5 @@
 import { type ChildProcess, fork } from 'node:child_process';
+import { setMaxListeners } from 'node:events';
 import { isMainThread } from 'node:worker_threads';
 import { ConfigError, RxactlyError } from '@rxactly/core/errors';
 import type { Logger } from '@rxactly/core/logger';
@@ -60,6 +61,7 @@ export class Workers {
   readonly ended: Promise<unknown>;
 
   constructor(private readonly setting: WorkersSetting) {
+    setMaxListeners(setting.count, this.stopping.signal);
     const names = Array.from({ length: setting.count - 1 }, (_, index) => `${setting.instance}-worker-${index + 2}`);
     this.ended = Promise.all(names.map((name) => this.keepRunning(name).catch((error: Error) => setting.fail(error))));
   }

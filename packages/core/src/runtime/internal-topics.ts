@@ -112,8 +112,8 @@ function check({ name, partitions, kind }: Wanted, info: TopicInfo, config: Reco
 }
 
 export const HOW_TO_MIGRATE =
-  'Keys would no longer meet their state. Go on with a topic of the old size, or run the topology under a new name to ' +
-  'rebuild its state. A named keyBy before the first stateful step makes state independent of the size of the input.';
+  'Keys would no longer meet their state. To migrate, put a named keyBy before the first stateful step, which makes ' +
+  'state independent of the size of the input, and run the topology under a new name to rebuild its state.';
 
 async function refuseOrphans(
   app: string,
@@ -122,16 +122,21 @@ async function refuseOrphans(
   retired: readonly string[],
   log: Log,
 ): Promise<void> {
-  for (const { name: topic, partitions: count } of existing.values()) {
+  for (const info of existing.values()) {
+    const topic = info.name;
     const name = topic.split('.').at(-2) ?? '';
     const isOurs = topic === changelogTopic(app, name) || topic === relayTopic(app, name);
     if (!isOurs || retired.includes(name) || wanted.some((one) => one.name === topic)) continue;
-    const partitions = Array.from({ length: count }, (_, partition) => ({ topic, partition }));
-    const [starts, ends] = await Promise.all([log.offsets(partitions, 'earliest'), log.offsets(partitions, 'end')]);
-    if (starts.every((start, index) => start === ends[index])) continue;
+    if (!(await holdsRecords(log, info))) continue;
     throw new IntegrityError(
       `Topic "${topic}" holds data of "${name}", but topology "${app}" has no step of that name. If the step was renamed, ` +
         `give it its old name back. If it was removed on purpose, delete the topic or run with { retired: ['${name}'] }.`,
     );
   }
+}
+
+export async function holdsRecords(log: Log, { name: topic, partitions: count }: TopicInfo): Promise<boolean> {
+  const partitions = Array.from({ length: count }, (_, partition) => ({ topic, partition }));
+  const [starts, ends] = await Promise.all([log.offsets(partitions, 'earliest'), log.offsets(partitions, 'end')]);
+  return starts.some((start, index) => start !== ends[index]);
 }

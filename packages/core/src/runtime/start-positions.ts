@@ -9,7 +9,7 @@ import type { TopicMap } from './topic-map';
 
 export interface Start {
   readonly position: CommittedOffset;
-  /** To commit with the position, if the app has not read this partition before. */
+  /** To commit with the position, if the app has not read this partition or had one of its stores before. */
   readonly notes: readonly (readonly [key: string, value: StartRecord])[];
 }
 
@@ -32,9 +32,10 @@ export async function findStarts(sources: readonly SourcePartition[], setting: S
   const committed = await group.committedOffsets(sources);
   const isOurs = (offset: CommittedOffset | undefined): boolean =>
     offset?.metadata.startsWith(METADATA_PREFIX) ?? false;
-  const records = committed.every(isOurs)
-    ? new Map<string, StartRecord>()
-    : await readStartRecords(log, app, topicMap.topics.get(startsTopic(app))!, signal);
+  const records =
+    committed.every(isOurs) && topicMap.changelogNotes.isComplete
+      ? new Map<string, StartRecord>()
+      : await readStartRecords(log, app, topicMap.topics.get(startsTopic(app))!, 'end', signal);
   const firstStart = records.get(FIRST_START);
   const firstCounts =
     firstStart && 'partitionCounts' in firstStart ? firstStart.partitionCounts : topicMap.partitionCounts;
@@ -63,17 +64,19 @@ export async function findStarts(sources: readonly SourcePartition[], setting: S
     'earliest',
   );
 
+  const changelogNotes = topicMap.changelogNotes.missingFrom(records);
   let isFirstStartNoted = firstStart !== undefined;
   return sources.map((source, index) => {
     const { topic, partition, topicId } = source;
     const metadata = METADATA_PREFIX + topicId;
     const found = committed[index];
+    const notes = changelogNotes.splice(0);
     if (found && isOurs(found)) {
       if (found.metadata !== metadata) throw recreated(source, app);
-      return { position: found, notes: [] };
+      return { position: found, notes };
     }
     const offset = found?.offset ?? offsets.get(source)!;
-    const notes: [string, StartRecord][] = [[partitionKey(source), { version: 1, topicId, offset }]];
+    notes.push([partitionKey(source), { version: 1, topicId, offset }]);
     if (!isFirstStartNoted) notes.push([FIRST_START, { version: 1, partitionCounts: firstCounts }]);
     isFirstStartNoted = true;
     return { position: { topic, partition, offset, leaderEpoch: -1, metadata }, notes };

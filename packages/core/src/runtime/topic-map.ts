@@ -7,6 +7,7 @@ import { type Layout, layoutOf } from '../task/layout';
 import type { SourceUse, TaskSpec } from '../task/task-host';
 import type { SourceNode } from '../topology/graph';
 import { type Part, type Plan, storeNames } from '../topology/plan';
+import { ChangelogNotes } from './changelog-notes';
 import { ensureInternalTopics, HOW_TO_MIGRATE } from './internal-topics';
 import type { Settings } from './settings';
 import { startRecordsOf } from './start-records';
@@ -25,6 +26,7 @@ export class TopicMap {
   readonly topics = new Map<string, TopicInfo>();
   /** By partition, where `startAt: 'latest'` stood when the app opened. */
   readonly latest = new Map<string, number>();
+  readonly changelogNotes: ChangelogNotes;
   /** Per part, the sources that read each topic. */
   private readonly inputs: Map<Part, Map<string, SourceUse[]>>;
   private readonly layouts: Map<Part, Layout>;
@@ -33,6 +35,7 @@ export class TopicMap {
     readonly plan: Plan,
     private readonly setting: TopicMapSetting,
   ) {
+    this.changelogNotes = new ChangelogNotes(plan, setting.log);
     this.inputs = new Map(plan.parts.map((part) => [part, new Map<string, SourceUse[]>()]));
     this.layouts = new Map(plan.parts.map((part) => [part, layoutOf(part)]));
   }
@@ -83,8 +86,10 @@ export class TopicMap {
     if (this.setting.settings.startAt === 'latest') await this.noteLatest();
     const inputCountOf = (part: Part): number =>
       Math.max(0, ...this.topicsOf(part).map((name) => this.topics.get(name)!.partitions));
+    await this.changelogNotes.refuseLost(existing);
     const internal = await ensureInternalTopics(plan, inputCountOf, existing, this.setting);
     for (const info of internal) this.topics.set(info.name, info);
+    this.changelogNotes.expect(this.topics);
     await this.addInputs(internal.filter(({ name }) => this.isRelay(name)));
     await Promise.all(
       [startRecordsOf(plan.name), ...plan.outputs, ...plan.relays.map(({ topic }) => topic)].map((topic) =>
