@@ -35,7 +35,7 @@ export class Housekeeper {
   }
 
   hasRoomFor(bytes: number): boolean {
-    return this.measure() + bytes < this.cacheBytes / 2;
+    return this.measure() + bytes < this.cacheBytes / 4;
   }
 
   /** Something was committed. */

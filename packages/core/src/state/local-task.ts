@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { ConfigError, RxactlyError } from '../errors';
 import type { OutgoingBatch, Position } from '../log';
 import type { Clock } from '../time/clock';
@@ -202,6 +203,7 @@ export class LocalTask implements TaskState {
     if (this.copies.length === 0) return;
     this.forgetExpiry();
     const reader = new AbortController();
+    setMaxListeners(0, reader.signal);
     const abort = (): void => reader.abort(signal.reason);
     if (signal.aborted || this.released) abort();
     signal.addEventListener('abort', abort);

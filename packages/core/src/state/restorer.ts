@@ -9,15 +9,19 @@ import type { Housekeeper } from './housekeeper';
 import { Span } from './keys/span';
 import { CHANGELOG_FORMAT } from './keys/store-key';
 import type { RestoreProgress } from './task-state';
+import { Turnstile } from './turnstile';
 
 const KAFKA_DELETE_RETENTION_MS = 86_400_000;
 /** The rest allows for clocks that differ, and for the time that catching up takes. */
 const TRUSTED_SHARE_OF_RETENTION = 0.5;
 const LARGEST_PRELOAD_BYTES = 2 << 20;
+/** Each holds two chunks in memory. */
+const MOST_READERS = 16;
 
 /** Brings copies up to their changelogs. */
 export class Restorer {
   private readonly trustedMs = new Map<string, Promise<number>>();
+  private readonly turnstile = new Turnstile(MOST_READERS);
 
   constructor(
     private readonly log: Log,
@@ -95,22 +99,34 @@ export class Restorer {
 
   /** Goes by position, since the last offsets may be markers, aborted, or compacted away. */
   private async readUpTo(copy: Copy, endOffset: number, signal: AbortSignal, report: () => void): Promise<void> {
-    let next = copy.offset < endOffset ? this.fetch(copy, copy, endOffset, signal) : undefined;
-    while (next) {
-      const chunk: Chunk = await next;
-      const after = { offset: chunk.nextOffset, leaderEpoch: chunk.leaderEpoch };
-      next = after.offset < endOffset ? this.fetch(copy, after, chunk.endOffset, signal) : undefined;
-      next?.catch(() => undefined); // Nobody awaits it if this chunk fails.
-      await this.apply(copy, chunk, signal);
+    while (copy.offset < endOffset) {
+      await this.turnstile.run(signal, () => this.readWhatIsThere(copy, endOffset, signal, report));
+      checkSignal(signal);
+      if (copy.offset >= endOffset) break;
+      // An open transaction is in the way. Waiting for it must not hold up other restores.
+      await this.apply(copy, await this.fetch(copy, copy, endOffset, signal), signal);
       report();
     }
     checkSignal(signal);
   }
 
+  private async readWhatIsThere(copy: Copy, endOffset: number, signal: AbortSignal, report: () => void): Promise<void> {
+    for (let next: Promise<Chunk> | undefined = this.fetch(copy, copy, undefined, signal); next;) {
+      const chunk: Chunk = await next;
+      const after = { offset: chunk.nextOffset, leaderEpoch: chunk.leaderEpoch };
+      next =
+        after.offset > copy.offset && after.offset < endOffset ? this.fetch(copy, after, undefined, signal) : undefined;
+      next?.catch(() => undefined); // Nobody awaits it if this chunk fails.
+      await this.apply(copy, chunk, signal);
+      report();
+    }
+  }
+
+  /** Waits for news only if it is given an end offset. */
   private fetch(
     { changelog: { topic }, partition }: Copy,
     { offset, leaderEpoch }: { offset: number; leaderEpoch: number },
-    knownEndOffset: number,
+    knownEndOffset: number | undefined,
     signal: AbortSignal,
   ): Promise<Chunk> {
     return this.log.fetch({
@@ -119,7 +135,7 @@ export class Restorer {
       partition,
       offset,
       leaderEpoch: leaderEpoch < 0 ? undefined : leaderEpoch,
-      wait: true,
+      wait: knownEndOffset !== undefined,
       knownEndOffset,
       signal,
     });

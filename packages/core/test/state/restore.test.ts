@@ -43,6 +43,32 @@ test("waits for commits that lie behind a zombie's open transaction", async () =
   expect(entries(successor)).toEqual({ b: 1 });
 });
 
+test('many tasks restore at once, and those that wait for a transaction hold up no other', async () => {
+  const owner = await Rig.start([counts]);
+  const successor = await beside(owner);
+  const partitions = Array.from({ length: 40 }, (_, partition) => partition);
+  for (const partition of partitions) {
+    owner.taskOf(partition).store(counts).set('a', partition);
+    await owner.commit(undefined, owner.taskOf(partition));
+  }
+  for (const task of partitions.slice(0, 20).map((partition) => owner.taskOf(partition))) {
+    task.store(counts).set('a', -1);
+    task.finishSlice([], undefined);
+    await owner.send(task);
+  }
+  const restored: unknown[] = [];
+  for (const task of partitions.map((partition) => successor.taskOf(partition))) {
+    task
+      .restore(new AbortController().signal, () => {})
+      .then(
+        () => restored.push(task.store(counts).get('a')),
+        () => {},
+      );
+  }
+  await owner.clock.settle();
+  expect(restored).toEqual(partitions.slice(20));
+});
+
 test('ends when the tail is aborted or compacted away', async () => {
   const rig = await Rig.start([counts]);
   await commit(rig, { a: 1 });

@@ -84,7 +84,7 @@ export class Rig {
   createChangelog(store: string) {
     this.cluster.createTopic({
       name: `app.${store}.changelog`,
-      partitions: 4,
+      partitions: 40,
       config: { 'cleanup.policy': 'compact' },
     });
   }
