@@ -9,6 +9,7 @@ import type { RecordHeaders } from '../records/headers';
 import type { Input } from '../records/stream-record';
 import { checkStartAt, offsetQueryOf, type StartAt } from '../runtime/settings';
 import type { Trouble } from '../runtime/trouble';
+import { sharedAbortController } from '../shared-abort';
 import { FetchBudget } from '../task/fetch-budget';
 import { PartitionReader } from '../task/partition-reader';
 import { type Clock, sleep } from '../time/clock';
@@ -52,7 +53,7 @@ export class Observer {
     const startAt = checkStartAt(options.startAt ?? 'latest');
     return new Observable((subscriber) => {
       if (this.isClosed) return subscriber.complete();
-      const ended = new AbortController();
+      const ended = sharedAbortController();
       const reading = new Reading(
         topic,
         subscriber as Subscriber<CommittedRecord<unknown, unknown>>,

@@ -20,7 +20,7 @@ export interface CommitterHost {
   readonly groupId: string;
   readonly clock: Clock;
   /** Tasks wait while the next transaction holds this much. */
-  readonly maxBytes: number;
+  maxBytes(): number;
   membership(): Membership;
   /** Resolves after the rebalance that is going on. Rejects if our tasks did not stay ours throughout. */
   awaitRebalance(): Promise<void>;
@@ -58,7 +58,7 @@ export class Committer {
   ) {}
 
   get isFull(): boolean {
-    return this.records.byteLength + this.stateBytes >= this.host.maxBytes;
+    return this.records.byteLength + this.stateBytes >= this.host.maxBytes();
   }
 
   get isIdle(): boolean {

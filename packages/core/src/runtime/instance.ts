@@ -4,6 +4,7 @@ import { partitionKey } from '../group/protocol';
 import { type CommittedOffset, isLogError, type Log, type LogGroup } from '../log';
 import type { Destinations } from '../output/destinations';
 import { Policies } from '../policies/policies';
+import { sharedAbortController } from '../shared-abort';
 import type { LocalState } from '../state/task-state';
 import type { TaskSpec } from '../task/task-host';
 import { type Clock, within } from '../time/clock';
@@ -47,7 +48,7 @@ export class Instance implements Runtime {
   private isHalted = false;
   /** A term ended within a transaction, which no new epoch has ended yet. */
   private hasLeftTransaction = false;
-  private readonly stopping = new AbortController();
+  private readonly stopping = sharedAbortController();
 
   constructor(
     platform: Platform,
@@ -68,7 +69,7 @@ export class Instance implements Runtime {
     this.group = log.group(this.app);
     this.transactionalId = `${this.app}.${instance ?? platform.id}`;
     this.trouble = new Trouble(clock, logger, (error) => events.onTrouble(error));
-    this.policies = new Policies(destinations, clock, this.counts);
+    this.policies = new Policies();
     this.copies = local && new Copies(local, { trouble: this.trouble, fail, onCaughtUp: () => this.askForWarmTasks() });
     this.guard = new StallGuard(clock, logger, settings.sessionTimeout, () => this.member.rejoin());
     this.upkeep = new Upkeep(this, () => this.term?.tasks ?? []);

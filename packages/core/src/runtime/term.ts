@@ -55,7 +55,7 @@ export class Term {
       clock,
       groupId: runtime.app,
       // In case it was their size that made the last transactions fail.
-      maxBytes: Math.max(TRANSACTION_BYTES / 2 ** trouble.failures, LEAST_TRANSACTION_BYTES),
+      maxBytes: () => Math.max(TRANSACTION_BYTES / 2 ** trouble.failures, LEAST_TRANSACTION_BYTES),
       membership: () => member.membership!,
       awaitRebalance: async () => {
         await member.confirm();

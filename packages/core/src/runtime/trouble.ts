@@ -12,6 +12,7 @@ export class Trouble {
   /** Since the last commit. */
   failures = 0;
   private faults = 0;
+  private lastWarning: { doing: string; second: number } | undefined;
 
   constructor(
     private readonly clock: Clock,
@@ -36,7 +37,7 @@ export class Trouble {
         { cause: error },
       );
     }
-    this.logger.warn(`${doing}: ${messageOf(error)}`);
+    this.warn(doing, error);
     this.onError(error);
     const pauseMs = Math.min(10 * (2 ** this.failures++ - 1), LONGEST_PAUSE_MS);
     if (pauseMs > 0) await sleep(this.clock, pauseMs, signal);
@@ -52,6 +53,14 @@ export class Trouble {
       }
     }
     return undefined;
+  }
+
+  /** An outage fails every partition at once. */
+  private warn(doing: string, error: unknown): void {
+    const second = Math.floor(this.clock.now() / 1000);
+    if (this.lastWarning?.doing === doing && this.lastWarning.second === second) return;
+    this.lastWarning = { doing, second };
+    this.logger.warn(`${doing}: ${messageOf(error)}`);
   }
 
   onProgress(): void {

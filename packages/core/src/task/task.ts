@@ -1,11 +1,14 @@
 import { NotReady } from '../codecs/codec';
-import { ConfigError, IntegrityError, OutageError, RecordError } from '../errors';
+import { OutageError } from '../errors';
 import { type CommittedOffset, isLogError } from '../log';
+import { WaitedInput } from '../policies/waiting-records';
 import { type FlowRecord, type Input, type SourcePartition } from '../records/stream-record';
+import { sharedAbortController } from '../shared-abort';
 import type { TaskState } from '../state/task-state';
 import { sleep } from '../time/clock';
 import { WallTimers } from '../timers/wall-timers';
 import type { SinkNode } from '../topology/graph';
+import { BadInputs, recordErrorOf } from './bad-inputs';
 import { takeOldest } from './merge-by-time';
 import { PartitionReader } from './partition-reader';
 import { Pipeline, type ReceiveInput } from './pipeline';
@@ -14,22 +17,28 @@ import { Slice } from './slice';
 import { type Failure, Stages } from './stages';
 import type { Receive } from './step';
 import type { TaskHost, TaskSpec } from './task-host';
+import { WaitingRoom } from './waiting-room';
 
 const SLICE_INPUTS = 2048;
 const SLICE_MS = 4;
-const SLICE_BYTES = 2 << 20;
+const MOST_OUTPUT_BYTES = 32 << 20;
 
 /** One part of a topology on one partition number, from when its state is restored until it is closed. */
 export class Task {
   readonly readers: readonly PartitionReader[];
   /** Where its inputs stand after the last finished slice. */
   offsets: readonly CommittedOffset[];
-  private readonly ended = new AbortController();
+  private readonly ended = sharedAbortController();
   private readonly slice: Slice;
   private readonly stages: Stages;
   private readonly processor: Processor;
   private readonly wallTimers: WallTimers | undefined;
   private readonly receive: ReceiveInput;
+  private readonly room: WaitingRoom | undefined;
+  private readonly badInputs: BadInputs;
+  /** Of the app's `counts.inputs`, how many were this task's after its last slice, and how many are other tasks'. */
+  private ownInputs = 0;
+  private otherInputs = 0;
   private outages = 0;
   /** When its oldest unfinished input last changed, while it has any open. */
   private waitingSince: number | undefined;
@@ -45,7 +54,7 @@ export class Task {
     const { signal } = this.ended;
     const wake = (): void => host.wake(this);
     this.offsets = starts;
-    this.slice = new Slice(state);
+    this.slice = new Slice(state, layout.worksAhead ? () => host.nextTransaction() : undefined);
     const stages = (this.stages = new Stages(layout.depth, wake));
     const pipeline = new Pipeline({
       ...{ app, part, stores, layout, stages, state, clock },
@@ -54,10 +63,19 @@ export class Task {
       onMisuse: (error) => signal.aborted || host.fail(error),
     });
     this.processor = new Processor(layout, stages, pipeline, this.slice, clock, {
-      onBadInput: (input, failure) => this.applyPolicy(input, failure),
+      onBadInput: (input, failure) => {
+        this.countPassed(1);
+        return this.badInputs.handle(input, failure);
+      },
+      onRewind: () => this.room?.onRewind(),
       onHoldUp: (input, failure) => void this.waitOut(input, failure),
     });
-    this.receive = receiverOf(spec, pipeline, stages);
+    const receive = receiverOf(spec, pipeline, stages);
+    const { slice } = this;
+    this.room =
+      part.retries && new WaitingRoom(part.retries, { sources, state: state!, stages, slice, clock, receive, wake });
+    this.receive = this.room?.receive ?? receive;
+    this.badInputs = new BadInputs(part, host, slice, this.room);
     const onError = (error: unknown, reader: PartitionReader): Promise<boolean> =>
       host.onFetchError(error, reader, signal);
     // The first of a topic's sources is the one that takes what was decoded ahead.
@@ -87,7 +105,13 @@ export class Task {
   }
 
   get hasBacklog(): boolean {
-    return !this.processor.isHalted && this.readers.some((reader) => reader.isBehind);
+    const isPaused = this.processor.isHalted || (this.room !== undefined && this.room.space <= 0);
+    return !isPaused && this.readers.some((reader) => reader.isBehind);
+  }
+
+  /** How many records wait for a retry, or behind one. */
+  get recordsToRetry(): number {
+    return this.room?.size ?? 0;
   }
 
   /** The oldest input that is waiting for a handler, with the steps that it waits in. */
@@ -103,13 +127,18 @@ export class Task {
     if (this.ended.signal.aborted) return false;
     const { processor, slice, stages } = this;
     const oldest = stages.open.at(0);
+    this.otherInputs = this.host.counts.inputs - this.ownInputs;
+    // Beginning a chunk frees its share of the budget, which a task that is held up must not keep from the others.
+    for (const reader of this.readers) reader.peek();
     processor.settle();
     const isTimerDue = limit > 0 && this.wallTimers?.fire(processor, limit, () => (slice.hasFiredTimers = true));
-    const hasMore = isTimerDue ? processor.hasRoom && processor.isQuiet : this.takeInputs(limit);
+    const hasMore = isTimerDue ? processor.hasRoom && processor.isQuiet : this.takeRetriesAndInputs(limit);
     processor.endTurn();
+    this.countPassed(0);
     if (processor.canEndSlice) this.endSlice();
     if (stages.open.at(0) !== oldest) this.waitingSince = this.host.clock.now();
     if (!processor.isHalted) this.wallTimers?.arm();
+    if (limit > 0) this.room?.arm(processor);
     return hasMore;
   }
 
@@ -118,8 +147,20 @@ export class Task {
     if (this.ended.signal.aborted) return;
     this.ended.abort();
     this.wallTimers?.close();
+    this.room?.close();
     this.processor.close();
     this.state?.discardSlice();
+  }
+
+  private takeRetriesAndInputs(limit: number): boolean {
+    const { room, processor } = this;
+    if (!room) return this.takeInputs(limit);
+    const released = room.release(processor, limit, this.host.clock.now() + SLICE_MS);
+    // Any unfinished input may yet have to wait.
+    const space = Math.max(0, room.space - processor.unfinishedCount);
+    // A chunk that is not begun holds some of the budget for fetches, which other tasks need during a pause.
+    if (space === 0) for (const reader of this.readers) reader.peek();
+    return this.takeInputs(Math.min(limit - released, processor.again.size + space)) || released > 0;
   }
 
   private takeInputs(limit: number): boolean {
@@ -129,7 +170,7 @@ export class Task {
     for (let taken = 0, nextLook = 1; processor.hasRoom; taken++) {
       if (taken === limit) return limit > 0;
       if (taken === nextLook) {
-        if (clock.now() > deadline || (slice.outputs?.byteLength ?? 0) > SLICE_BYTES) return true;
+        if (clock.now() > deadline || (slice.outputs?.byteLength ?? 0) > MOST_OUTPUT_BYTES) return true;
         nextLook += Math.min(taken, 64); // reading the clock costs as much as a step
       }
       if (processor.again.size > 0) {
@@ -159,7 +200,9 @@ export class Task {
 
   private currentOffsets(): CommittedOffset[] {
     const firstUnfinished = new Map<SourcePartition, number>();
-    for (const { source, offset } of this.processor.unfinished()) {
+    for (const input of this.processor.unfinished()) {
+      if (input instanceof WaitedInput) continue;
+      const { source, offset } = input;
       if (offset >= 0 && !firstUnfinished.has(source)) firstUnfinished.set(source, offset);
       if (firstUnfinished.size === this.readers.length) break;
     }
@@ -179,19 +222,9 @@ export class Task {
     return (record) => slice.records.add(route, record, partition);
   }
 
-  private applyPolicy(input: Input, failure: Failure): boolean {
-    const error = this.errorOf(input, failure);
-    // A timer has no bytes to set aside, and a fault of the set-up would only fail every record in turn.
-    const isRecordsFault =
-      input.timerId === undefined && !(failure.error instanceof ConfigError || failure.error instanceof IntegrityError);
-    try {
-      if (!isRecordsFault || !failure.node.onError) throw error;
-      this.host.handleBadInput(failure.node.onError, input, error, this.slice);
-      return true;
-    } catch (reason) {
-      this.host.fail(reason);
-      return false;
-    }
+  private countPassed(failing: number): void {
+    this.ownInputs = this.host.counts.inputs - this.otherInputs;
+    this.badInputs.countPassed(this.ownInputs - this.processor.unfinishedCount - failing);
   }
 
   private async waitOut(input: Input, failure: Failure): Promise<void> {
@@ -202,7 +235,7 @@ export class Task {
       await failure.error.ready;
     } catch (cause) {
       if (signal.aborted) return;
-      const error = this.errorOf(input, { ...failure, error: cause });
+      const error = recordErrorOf(this.host.app, input, { ...failure, error: cause });
       if (!(cause instanceof OutageError || isLogError(cause, 'unavailable'))) return this.host.fail(error);
       const pauseMs = Math.min(100 * 2 ** this.outages++, 10_000);
       logger.warn(`${error.message} Trying again in ${pauseMs} ms.`);
@@ -211,10 +244,6 @@ export class Task {
     if (signal.aborted) return;
     this.processor.isHalted = false;
     this.host.wake(this);
-  }
-
-  private errorOf({ source: { topic, partition }, offset }: Input, { node, error }: Failure): RecordError {
-    return new RecordError({ topology: this.host.app, step: node.label, topic, partition, offset }, error);
   }
 }
 
