@@ -14,6 +14,21 @@ const esmEntries: Rolldown.Plugin = {
   },
 };
 
+const CLASS_AS_VAR = /^var (?=[\w$]+ = class\b)/gm;
+const EXPORT_AS_GETTER =
+  /^Object\.defineProperty\(exports, .([\w$]+)., \{\s*enumerable: true,\s*get: function ?\(\) \{\s*return ([\w$]+);\s*\}\s*\}\);/gm;
+
+/** The bundler writes classes and a chunk's exports as if they could change, which V8 then checks at each use. */
+const constantBindings: Rolldown.Plugin = {
+  name: 'constant-bindings',
+  renderChunk: (code) =>
+    code
+      .replace(CLASS_AS_VAR, 'const ')
+      .replace(EXPORT_AS_GETTER, (getter, name: string, local: string) =>
+        code.includes(`\nlet ${local}`) ? getter : `exports.${name} = ${local};`,
+      ),
+};
+
 export default defineConfig({
   entry: 'src/*.ts',
   format: 'cjs',
@@ -22,7 +37,7 @@ export default defineConfig({
   checks: { legacyCjs: false, pluginTimings: false },
   report: false,
   deps: { onlyBundle: [] },
-  plugins: [esmEntries],
+  plugins: [esmEntries, constantBindings],
   outputOptions: (options, _format, { cjsDts }) => ({
     ...options,
     chunkFileNames: 'chunks/[name].cjs',
