@@ -31,8 +31,9 @@ export {
 export { LogError } from './log';
 export type { Logger } from './logger';
 export * from './operators';
-export { deadLetter } from './policies/dead-letter';
+export { deadLetter, type DeadLetterOptions } from './policies/dead-letter';
 export type { ErrorPolicy } from './policies/error-policy';
+export { PermanentError, retryLater, type RetryOptions } from './policies/retry-later';
 export type { HeadersInit, RecordHeaders } from './records/headers';
 export { crc32Partitioner, type Partitioner } from './records/partitioners';
 export type { KeyedRecord, StreamRecord } from './records/stream-record';

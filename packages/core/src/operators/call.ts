@@ -10,6 +10,8 @@ export interface CallContext {
   readonly signal: AbortSignal;
   /** The same on every retry and replay of this call, and different for every other. */
   readonly idempotencyKey: string;
+  /** The `attempt` of `record`: it rises with `retryLater`, but not with RxJS's `retry`. */
+  readonly attempt: number;
   /** In `perBatch`, the first of `records`. */
   readonly record: StreamRecord<unknown, unknown>;
   /** Each record that the call is for, with an idempotency key that does not depend on how they were batched. */
@@ -142,6 +144,10 @@ class Call implements CallContext {
 
   get idempotencyKey(): string {
     return this.keyWithin(this.scope);
+  }
+
+  get attempt(): number {
+    return this.record.attempt;
   }
 
   get record(): StreamRecord<unknown, unknown> {

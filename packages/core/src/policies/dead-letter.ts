@@ -1,73 +1,67 @@
 import { bytes } from '../codecs/bytes';
 import { nullable } from '../codecs/nullable';
-import { CodecError, messageOf, RxactlyError } from '../errors';
-import type { Input } from '../records/stream-record';
-import { Fifo } from '../task/fifo';
-import { topic } from '../topology/topic';
+import { CodecError, RxactlyError } from '../errors';
+import { checkCount, checkOptionNames } from '../options';
+import { topic, type Topic } from '../topology/topic';
+import { Breaker } from './breaker';
 import type { ErrorPolicy, FailedInput } from './error-policy';
+import { letterHeaders } from './letter-headers';
 
-/** The app stops when this many of the last `RECENT_INPUTS` have failed: the fault is then not in the records. */
-const MOST_FAILURES = 95;
-const RECENT_INPUTS = 100;
-const LONGEST_MESSAGE = 1000;
+export interface DeadLetterOptions {
+  /** How many records may fail in a row before the app stops, in place of the default limits. It may be `Infinity`. */
+  readonly tolerate?: number;
+}
+
+/** How much of its key and of its value a truncated letter keeps. */
+const TRUNCATED_BYTES = 256;
 
 /**
- * Sets a failed record aside in a topic, as it was read, in the same transaction that moves past it.
+ * Sets a failed record aside in a topic, as it was read, in the same transaction that moves past it. When nearly every
+ * record fails, the app stops instead.
  *
  * @example topology('ledger', build, { onError: deadLetter('payments-dead') })
  */
-export function deadLetter(topicName: string): ErrorPolicy {
+export function deadLetter(topicName: string, options: DeadLetterOptions = {}): ErrorPolicy {
   const letters = topic(topicName, { key: bytes(), value: nullable(bytes()) });
+  checkOptionNames('deadLetter()', options, ['tolerate']);
+  const { tolerate } = options;
+  if (tolerate !== undefined && tolerate !== Infinity) checkCount('The tolerate of deadLetter()', tolerate);
   return {
     topics: [letters],
     create() {
-      const recent = new Fifo<number>();
+      const breaker = new Breaker(tolerate);
       return (failed) => {
-        recent.push(failed.inputsSoFar);
-        while (recent.at(0)! <= failed.inputsSoFar - RECENT_INPUTS) recent.shift();
-        if (recent.size >= MOST_FAILURES) {
-          throw new RxactlyError(
-            `Nearly every record fails, so no more go to "${topicName}". ${failed.error.message}`,
-            { cause: failed.error },
-          );
-        }
-        const { key, value } = originalOf(failed.input);
-        const headers = failed.input.readHeaders().with(headersFor(failed));
-        try {
-          failed.write(letters, { key, value, headers, timestamp: failed.now });
-        } catch (error) {
-          if (!(error instanceof CodecError)) throw error;
-          // Too large. The headers still say where the whole record is.
-          failed.write(letters, {
-            key: key?.subarray(0, 256),
-            value: value && value.subarray(0, 256),
-            headers: { ...headersFor(failed), 'rxactly.truncated': 'true' },
-            timestamp: failed.now,
-          });
-        }
+        if (!breaker.trips(failed.passedSoFar, failed.now)) return writeLetter(letters, failed);
+        throw new RxactlyError(
+          `Nearly every record fails, so no more go to "${topicName}". If the records really are to blame, raise ` +
+            `tolerate in deadLetter(). ${failed.error.message}`,
+          { cause: failed.error },
+        );
       };
     },
   };
 }
 
-function originalOf({ bytes, keyStart, keyLength, valueStart, valueLength }: Input): {
-  key: Buffer | null;
-  value: Buffer | null;
-} {
-  return {
-    key: keyLength < 0 ? null : bytes.subarray(keyStart, keyStart + keyLength),
-    value: valueLength < 0 ? null : bytes.subarray(valueStart, valueStart + valueLength),
+function writeLetter(letters: Topic, { input, error, now, write, logger }: FailedInput): void {
+  const letterOf = (longest: number): Parameters<typeof write>[1] => {
+    const field = (start: number, length: number): Buffer | null =>
+      length < 0 ? null : input.bytes.subarray(start, start + Math.min(length, longest));
+    return {
+      key: field(input.keyStart, input.keyLength),
+      value: field(input.valueStart, input.valueLength),
+      headers: letterHeaders(input, error, longest !== Infinity),
+      timestamp: now,
+    };
   };
-}
-
-function headersFor({ error, input }: FailedInput): Record<string, string> {
-  return {
-    'rxactly.error': messageOf(error.cause).slice(0, LONGEST_MESSAGE),
-    'rxactly.topology': error.topology,
-    'rxactly.step': error.step,
-    'rxactly.topic': error.topic,
-    'rxactly.partition': String(error.partition),
-    'rxactly.offset': String(error.offset),
-    'rxactly.timestamp': String(input.timestamp),
-  };
+  try {
+    write(letters, letterOf(Infinity));
+  } catch (refusal) {
+    if (!(refusal instanceof CodecError)) throw refusal;
+    // Too large. The headers still say where the whole record is.
+    write(letters, letterOf(TRUNCATED_BYTES));
+    logger.warn(
+      `The dead letter for offset ${error.offset} of topic "${error.topic}", partition ${error.partition} is truncated. ` +
+        refusal.message,
+    );
+  }
 }

@@ -1,5 +1,6 @@
 import { ConfigError, type RecordError } from '../errors';
-import type { NewRecord } from '../output/staged-records';
+import type { Logger } from '../logger';
+import type { NewRecord } from '../output/outgoing-records';
 import type { Input } from '../records/stream-record';
 import type { Topic } from '../topology/topic';
 
@@ -7,8 +8,18 @@ import type { Topic } from '../topology/topic';
 export interface ErrorPolicy {
   /** The topics that it writes. */
   readonly topics: readonly Topic[];
-  /** Called once per app. */
+  /** If given, the handler gets a record only once its retries are used up. */
+  readonly retries?: Retries;
+  /** Called once for each part of a running app. */
   create(): ErrorHandler;
+}
+
+export interface Retries {
+  /** Names the store in which records wait. */
+  readonly name: string;
+  /** The milliseconds before each retry. */
+  readonly delays: readonly number[];
+  readonly maxWaiting: number;
 }
 
 /** Returns if the task may go on past the record, and throws to stop the app. */
@@ -17,11 +28,12 @@ export type ErrorHandler = (failed: FailedInput) => void;
 export interface FailedInput {
   readonly input: Input;
   readonly error: RecordError;
-  /** How many inputs the app has begun so far, this one included. */
-  readonly inputsSoFar: number;
+  /** How many records have come through this part of the topology without failing, since the app started. */
+  readonly passedSoFar: number;
   /** Adds a record to the transaction. Throws a `CodecError`, and adds nothing, if the topic would refuse it. */
   readonly write: (topic: Topic, record: NewRecord) => void;
   readonly now: number;
+  readonly logger: Logger;
 }
 
 export function checkPolicy(owner: string, policy: ErrorPolicy): void {

@@ -1,28 +1,23 @@
-import type { RecordError } from '../errors';
-import type { Destinations } from '../output/destinations';
-import type { Input } from '../records/stream-record';
-import type { Slice } from '../task/slice';
-import type { Clock } from '../time/clock';
-import type { ErrorHandler, ErrorPolicy } from './error-policy';
+import type { Part } from '../topology/plan';
+import type { ErrorHandler, ErrorPolicy, FailedInput } from './error-policy';
 
-/** The error policies of one app, each set up when it is first needed. */
+/** The error policies of one app. Parts are kept apart, or the records that pass one would hide that the next fails all. */
 export class Policies {
+  private readonly parts = new Map<Part, PartPolicies>();
+
+  of(part: Part): PartPolicies {
+    if (!this.parts.has(part)) this.parts.set(part, new PartPolicies());
+    return this.parts.get(part)!;
+  }
+}
+
+/** What the tasks of one part share, through rebalances and recoveries. */
+export class PartPolicies {
+  passedSoFar = 0;
   private readonly handlers = new Map<ErrorPolicy, ErrorHandler>();
 
-  constructor(
-    private readonly destinations: Destinations,
-    private readonly clock: Clock,
-    private readonly counts: { readonly inputs: number },
-  ) {}
-
-  handle(policy: ErrorPolicy, input: Input, error: RecordError, slice: Slice): void {
+  handle(policy: ErrorPolicy, failed: Omit<FailedInput, 'passedSoFar'>): void {
     if (!this.handlers.has(policy)) this.handlers.set(policy, policy.create());
-    this.handlers.get(policy)!({
-      input,
-      error,
-      inputsSoFar: this.counts.inputs,
-      now: this.clock.now(),
-      write: (topic, record) => slice.records.addNew(this.destinations.routeTo(topic), record),
-    });
+    this.handlers.get(policy)!({ ...failed, passedSoFar: this.passedSoFar });
   }
 }

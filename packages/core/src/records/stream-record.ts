@@ -13,6 +13,8 @@ export interface StreamRecord<K, V> {
   readonly topic: string;
   readonly partition: number;
   readonly offset: number;
+  /** Counts from 1, and rises each time that `retryLater` tries the input again. */
+  readonly attempt: number;
   withValue<R>(value: R): StreamRecord<K, R>;
   withTimestamp(timestamp: number): StreamRecord<K, V>;
   /** Replaces all headers. */
@@ -53,6 +55,10 @@ export class Input {
   /** For a timer, what tells it from every other, and is the same on a replay. */
   timerId: string | undefined = undefined;
 
+  get attempt(): number {
+    return 1;
+  }
+
   /** An empty list of headers takes one byte. */
   get hasHeaders(): boolean {
     return this.headersEnd - this.headersStart > 1;
@@ -92,6 +98,10 @@ export class FlowRecord<K = unknown, V = unknown> implements StreamRecord<K, V> 
 
   get offset(): number {
     return this.input.offset;
+  }
+
+  get attempt(): number {
+    return this.input.attempt;
   }
 
   withValue<R>(value: R): FlowRecord<K, R> {

@@ -10,6 +10,8 @@ export interface Layout {
   readonly worksAhead: boolean;
   /** How many inputs may be open at once. */
   readonly window: number;
+  /** The nodes whose output reaches a user's function. */
+  readonly feedsSteps: ReadonlySet<GraphNode>;
 }
 
 export function isAsync(node: GraphNode): node is StepNode {
@@ -35,5 +37,10 @@ export function layoutOf({ nodes }: Part): Layout {
       (node) => node.type !== 'step' || node.definition.stores.length === 0 || stageOf.get(node) === depth,
     ),
     window: Math.min(...windows),
+    feedsSteps: new Set(
+      nodes
+        .filter((node) => node.type !== 'sink' || typeof node.to === 'function')
+        .flatMap(({ inputs }) => inputs.flat().map((outlet) => outlet.node)),
+    ),
   };
 }

@@ -13,6 +13,8 @@ export interface ProcessorEvents {
   onBadInput(input: Input, failure: Failure): boolean;
   /** The input is not to blame, and comes again once the task is resumed. */
   onHoldUp(input: Input, failure: Failure): void;
+  /** All unfinished inputs were undone, and are in `again`. */
+  onRewind(): void;
 }
 
 const FIRST_GROUP = 16;
@@ -65,6 +67,10 @@ export class Processor {
     if (this.again.size > 0 && this.verdicts.has(this.again.at(0)!)) return false;
     if (this.layout.worksAhead) return open < this.layout.window;
     return !this.isGroupClosed && open + this.done.length < Math.min(this.groupLimit, this.layout.window);
+  }
+
+  get unfinishedCount(): number {
+    return this.done.length + this.stages.open.size + this.again.size;
   }
 
   /** The inputs that were taken and are not finished, oldest first. */
@@ -143,7 +149,9 @@ export class Processor {
   }
 
   private judge(input: Input, failure: Failure): boolean {
+    this.slice.savepoint();
     if (this.events.onBadInput(input, failure)) return true;
+    this.slice.rollBack();
     this.rewind(input);
     this.isHalted = true;
     return false;
@@ -152,7 +160,8 @@ export class Processor {
   /** Puts back the input with all that is unfinished around it, and starts the steps afresh. */
   private rewind(input: Input, open?: OpenInput): void {
     const later = this.stages.cancel();
-    for (const one of [...this.done, ...(open ? [open] : []), ...later]) this.stages.remember(one);
+    for (const one of [...this.done, ...(open ? [open] : []), ...later])
+      this.stages.remember(one, this.layout.feedsSteps);
     const inputs = [
       ...this.done.map((one) => one.input),
       input,
@@ -163,6 +172,7 @@ export class Processor {
     for (const one of inputs) if (one.timerId === undefined) this.again.push(one);
     this.done = [];
     for (const step of this.pipeline.steps) step.connect();
+    this.events.onRewind();
   }
 
   private beginGroup(): void {

@@ -30,7 +30,7 @@ export class OpenInput {
 
 /** A record's place in the queue between two stages. */
 export class Slot<T = unknown> implements Deferred<T> {
-  state: 'pending' | 'ready' | 'cancelled' = 'pending';
+  state: 'pending' | 'ready' | 'released' | 'cancelled' = 'pending';
   result: T | undefined = undefined;
 
   constructor(
@@ -83,6 +83,8 @@ export class Stages {
   /** The failure of the running input. Its records then go no further. */
   failure: Failure | undefined = undefined;
   readonly open = new Fifo<OpenInput>();
+  /** Called at an open input's first failure, which may be long before it is dealt with. */
+  onFailed: ((open: OpenInput, failure: Failure) => void) | undefined = undefined;
   private readonly queues: Fifo<Slot>[];
   private input!: Input;
   private entry: OpenInput | undefined = undefined;
@@ -120,8 +122,10 @@ export class Stages {
   }
 
   failInput(open: OpenInput, failure: Failure): void {
+    const isFirst = !open.failure;
     open.failure ??= failure;
     cancelPending(open);
+    if (isFirst) this.onFailed?.(open, failure);
   }
 
   defer<T>(owner: SlotOwner, record: FlowRecord, release: (result: T) => void): Slot<T> {
@@ -174,13 +178,17 @@ export class Stages {
     return cancelled;
   }
 
-  /** Keeps the results of finished calls for the input's next try. A step with state has to run again. */
-  remember({ input, slots }: OpenInput): void {
-    const reusable = slots.filter(
-      ({ state, owner }) =>
-        state === 'ready' && owner?.node.type === 'step' && owner.node.definition.stores.length === 0,
-    );
+  /**
+   * Keeps the results of finished calls for the input's next try. A step with state has to run again, and so does one
+   * whose result a later step may have changed in place.
+   */
+  remember({ input, slots }: OpenInput, feedsSteps: ReadonlySet<GraphNode>): void {
+    const reusable = slots.filter(({ state, owner, result }) => {
+      if (owner?.node.type !== 'step' || owner.node.definition.stores.length > 0) return false;
+      return state === 'ready' || (state === 'released' && (!feedsSteps.has(owner.node) || holdsNoObject(result)));
+    });
     const known = this.earlierSlots.get(input) ?? new Map<string, Slot>();
+    for (const slot of slots) if (slot.owner) known.delete(placeOf(slot));
     for (const slot of reusable) known.set(placeOf(slot), slot);
     if (known.size > 0) this.earlierSlots.set(input, known);
   }
@@ -190,6 +198,7 @@ export class Stages {
     if (slot.open.failure) return;
     this.begin(slot.open.input, index + 1);
     this.entry = slot.open;
+    slot.state = 'released';
     try {
       slot.release(slot.result as never);
     } catch (error) {
@@ -209,6 +218,10 @@ export class Stages {
 function cancelPending(open: OpenInput): void {
   for (const slot of open.slots) if (slot.isPending) slot.state = 'cancelled';
   open.pendingSlots = 0;
+}
+
+function holdsNoObject(result: unknown): boolean {
+  return [result].flat().every((value) => typeof value !== 'object' || value === null);
 }
 
 function placeOf(slot: Slot): string {

@@ -1,5 +1,7 @@
+import { text } from '../codecs/text';
 import { ConfigError } from '../errors';
 import { checkName } from '../options';
+import { type PlannedRetries, planRetries } from '../policies/plan-retries';
 import type { PlannedStore } from '../state/task-state';
 import type { Graph, GraphNode, Outlet, RelayNode, SinkNode, SourceNode } from './graph';
 import type { Topic } from './topic';
@@ -18,7 +20,9 @@ export interface Part {
   /** Each follows all that feed it. */
   readonly nodes: readonly GraphNode[];
   readonly sources: readonly SourceNode[];
+  /** Its steps', and those of its `retries`. */
   readonly stores: readonly PlannedStore[];
+  readonly retries?: PlannedRetries;
 }
 
 export interface Relay {
@@ -34,12 +38,22 @@ export const relayTopic = (app: string, name: string): string => `${app}.${name}
 export function planOf(graph: Graph): Plan {
   const { nodes, cuts } = cutAtRelays(graph);
   if (nodes.length === 0) throw new ConfigError(`Topology "${graph.name}" reads no topic. Begin it with from(topic).`);
-  checkNames(graph);
-  const parts = connectedSets(nodes).map((members): Part => ({
+  const sets = connectedSets(nodes);
+  const retries = planRetries(graph.name, sets, new Map(cuts.map(({ source, name }) => [source, name])));
+  checkNames(
+    graph,
+    retries.flatMap((planned) => planned?.stores[0].name ?? []),
+  );
+  const parts = sets.map((members, index): Part => ({
     nodes: members,
     sources: members.filter((node) => node.type === 'source'),
-    stores: storesOf(members),
+    stores: [
+      ...storesOf(members),
+      ...(retries[index]?.stores ?? []).map((definition) => ({ definition, keyCodec: text() })),
+    ],
+    retries: retries[index],
   }));
+  for (const part of parts) refuseLoopOfFailures(graph.name, part);
   const partWith = (node: GraphNode): Part => parts.find((part) => part.nodes.includes(node))!;
   const outputs = graph.nodes.flatMap((node) => [
     ...(node.type === 'sink' && typeof node.to !== 'function' ? [node.to] : []),
@@ -62,10 +76,16 @@ export function storeNames(part: Part): string[] {
   return [...new Set(part.stores.map(({ definition }) => definition.name))];
 }
 
+interface Cut {
+  readonly name: string;
+  readonly sink: SinkNode;
+  readonly source: SourceNode;
+}
+
 /** Turns each needed relay into a sink and a source, and takes out the others. */
-function cutAtRelays(graph: Graph): { nodes: GraphNode[]; cuts: { sink: SinkNode; source: SourceNode }[] } {
+function cutAtRelays(graph: Graph): { nodes: GraphNode[]; cuts: Cut[] } {
   const nodes: GraphNode[] = [];
-  const cuts: { sink: SinkNode; source: SourceNode }[] = [];
+  const cuts: Cut[] = [];
   const standIns = new Map<GraphNode, (side?: string) => readonly Outlet[]>();
   for (const node of graph.nodes) {
     const inputs = node.inputs.map((outlets) => outlets.flatMap((outlet) => standIns.get(outlet.node)!(outlet.side)));
@@ -79,7 +99,7 @@ function cutAtRelays(graph: Graph): { nodes: GraphNode[]; cuts: { sink: SinkNode
       const sink: SinkNode = { type: 'sink', label, onError, inputs, to: { name, ...codecs }, keepsPartition };
       const source: SourceNode = { type: 'source', label, onError, inputs: [], topics: name, codecs };
       nodes.push(sink, source);
-      cuts.push({ sink, source });
+      cuts.push({ name: node.name!, sink, source });
       standIns.set(node, () => [{ node: source }]);
     } else standIns.set(node, () => inputs[0]);
   }
@@ -112,10 +132,21 @@ function storesOf(nodes: readonly GraphNode[]): PlannedStore[] {
   );
 }
 
-function checkNames(graph: Graph): void {
+function refuseLoopOfFailures(app: string, { nodes, sources }: Part): void {
+  for (const { name } of nodes.flatMap((node) => node.onError?.topics ?? [])) {
+    if (!sources.some(({ topics }) => topics === name)) continue;
+    throw new ConfigError(
+      `"${app}" sends failed records to topic "${name}", which the same steps read, so they would go round for ever. ` +
+        'Use another topic.',
+    );
+  }
+}
+
+function checkNames(graph: Graph, retryStores: readonly string[]): void {
   const stores = graph.nodes.flatMap((node) =>
     node.type === 'step' ? [...new Set(node.definition.stores.map(({ name }) => name))] : [],
   );
+  stores.push(...retryStores);
   const relays = graph.nodes.filter((node): node is RelayNode => node.type === 'relay' && node.isNeeded);
   for (const names of [stores, relays.map((relay) => relay.name)]) {
     const repeated = names.find((name, index) => names.indexOf(name) !== index);

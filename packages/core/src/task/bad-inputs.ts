@@ -1,0 +1,82 @@
+import { ConfigError, IntegrityError, RecordError } from '../errors';
+import type { PartPolicies } from '../policies/policies';
+import { delayAfter } from '../policies/retry-later';
+import type { Input } from '../records/stream-record';
+import type { Part } from '../topology/plan';
+import type { Slice } from './slice';
+import type { Failure } from './stages';
+import type { TaskHost } from './task-host';
+import type { WaitingRoom } from './waiting-room';
+
+export function recordErrorOf(app: string, { source, offset }: Input, { node, error }: Failure): RecordError {
+  const { topic, partition } = source;
+  return new RecordError({ topology: app, step: node.label, topic, partition, offset }, error);
+}
+
+/** Applies the error policies to one task's failed inputs. */
+export class BadInputs {
+  private readonly policies: PartPolicies;
+  private givenUp = 0;
+  private mostPassed: number;
+
+  constructor(
+    part: Part,
+    private readonly host: TaskHost,
+    private readonly slice: Slice,
+    private readonly room: WaitingRoom | undefined,
+  ) {
+    this.policies = host.policies.of(part);
+    this.mostPassed = -(room?.size ?? 0);
+  }
+
+  /** Works out how many records have passed from how many are through, so that those which pass cost nothing. */
+  countPassed(through: number): void {
+    const passed = through - this.givenUp - (this.room?.size ?? 0);
+    if (passed <= this.mostPassed) return;
+    this.policies.passedSoFar += passed - this.mostPassed;
+    this.mostPassed = passed;
+  }
+
+  /** Tells whether the task may go on past the input. If not, the app stops. */
+  handle(input: Input, failure: Failure): boolean {
+    try {
+      this.apply(input, failure);
+      return true;
+    } catch (reason) {
+      this.host.fail(reason);
+      return false;
+    }
+  }
+
+  private apply(input: Input, failure: Failure): void {
+    const { room, slice } = this;
+    const { app, destinations, clock, logger } = this.host;
+    const { error, node } = failure;
+    // A fault of the set-up would only fail every record in turn.
+    if (error instanceof ConfigError || error instanceof IntegrityError) throw recordErrorOf(app, input, failure);
+    if (input.timerId !== undefined) throw this.timerErrorOf(input, failure);
+    if (room?.keepsInLine(input, failure)) return;
+    if (!node.onError) throw recordErrorOf(app, input, failure);
+    const delayMs = delayAfter(input.attempt, error, node.onError.retries);
+    if (delayMs !== undefined) return room!.wait(input, delayMs);
+    this.policies.handle(node.onError, {
+      input,
+      error: recordErrorOf(app, input, failure),
+      now: clock.now(),
+      logger,
+      write: (topic, record) => slice.records.addNew(destinations.routeTo(topic), record),
+    });
+    room?.finish(input);
+    this.givenUp++;
+  }
+
+  /** Passing over a timer would lose what it took out of its step's store, of which there are no bytes to set aside. */
+  private timerErrorOf(input: Input, failure: Failure): RecordError {
+    const error = recordErrorOf(this.host.app, input, failure);
+    const { node } = failure;
+    if (node.onError && !(node.type === 'step' && node.definition.timers?.length)) {
+      error.message += ' An error policy covers what a timer emits only with committed({ name }) before this step.';
+    }
+    return error;
+  }
+}
