@@ -1,7 +1,7 @@
 import { sharedBrokers } from '@rxactly/testing/servers';
 import { map, RecordError } from 'rxactly';
 import { describe, expect } from 'vitest';
-import { counting, entries, type Entry, ledger } from './ledger';
+import { counting, entries, type Entry, ledger, type Step } from './ledger';
 import { failureOf, testOn, until } from './scene';
 
 const test = testOn(() => ({ brokers: sharedBrokers() }));
@@ -10,7 +10,7 @@ describe.concurrent('records', () => {
   test('an output that is too large stops the app on its input, with all before it committed', async ({ scene }) => {
     await scene.create(1, { 'max.message.bytes': '2000' });
     await scene.send(300);
-    const inflate = map((entry: Entry) => (entry.id === 250 ? { ...entry, text: 'x'.repeat(3000) } : entry));
+    const inflate: Step = map((entry: Entry) => (entry.id === 250 ? { ...entry, text: 'x'.repeat(3000) } : entry));
 
     const failure = await failureOf(await scene.run(ledger(scene.name, counting(), inflate)));
     expect(failure).toBeInstanceOf(RecordError);

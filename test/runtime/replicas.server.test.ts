@@ -1,7 +1,7 @@
 import { startKafka, type TestKafka } from '@rxactly/testing/servers';
 import { map } from 'rxactly';
 import { beforeAll, expect } from 'vitest';
-import { counting, type Entry, ledger } from './ledger';
+import { counting, type Entry, ledger, type Step } from './ledger';
 import { testOn, until } from './scene';
 
 let kafka: TestKafka;
@@ -18,7 +18,7 @@ test('with too few replicas in sync the app pauses, says why, takes in a bounded
   await scene.send(40);
   const [KIB, BACKLOG] = [1024, 8000];
   let isInflating = true;
-  const inflate = map((entry: Entry) => {
+  const inflate: Step = map((entry: Entry) => {
     return isInflating && entry.id >= 40 ? { ...entry, text: 'x'.repeat(32 * KIB) } : entry;
   });
   const app = await scene.run(ledger(scene.name, counting(), inflate));

@@ -5,7 +5,7 @@ import { sleep } from '@rxactly/core/time/clock';
 import { VirtualClock } from '@rxactly/core/time/virtual-clock';
 import { type App, mapAsync, type Topology } from 'rxactly';
 import { expect, test } from 'vitest';
-import { counting, type Entry, ledger } from './ledger';
+import { counting, type Entry, ledger, type Step } from './ledger';
 
 function sceneWith(partitions: number) {
   const clock = new VirtualClock();
@@ -43,7 +43,7 @@ const runningIn = (app: App) => app.status().tasks.flatMap(({ phase, id }) => (p
 
 test('a six-minute handler causes no eviction, holds up no other partition and no rebalance, and counts once', async () => {
   const { clock, start, send, read, warnings } = sceneWith(2);
-  const slow = mapAsync(async (entry: Entry, { signal }) => {
+  const slow: Step = mapAsync(async (entry: Entry, { signal }) => {
     if (entry.id === 0) await sleep(clock, 360_000, signal);
     return entry;
   });

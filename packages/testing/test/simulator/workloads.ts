@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { call, committed, dedupe, defineOperator, filter, flatMap, json, keyBy, mapAsync } from '@rxactly/core';
 import { perBatch, perRecord, scan, store, text, timers, to, topic, topology } from '@rxactly/core';
+import { bufferTime, deadLetter, delay, process, retryLater } from '@rxactly/core';
 import { Observable, retry, timeout } from 'rxjs';
 import { type DepsContext, type InputContext, type Outcome, simulate, type SimulateOptions } from '../../src';
 
@@ -39,6 +40,11 @@ const prefixes = (ids: number[]) => ids.map((_, index) => ids.slice(0, index + 1
 const service = ({ sleep, random }: DepsContext) => ({
   async echo<T>(value: T) {
     await sleep(random.chance(0.02) ? 3000 : random.magnitude(1, 200));
+    return value;
+  },
+  async flaky<T>(value: T) {
+    await sleep(random.magnitude(1, 200));
+    if (random.chance(0.15)) throw new Error('Try again.');
     return value;
   },
 });
@@ -167,7 +173,82 @@ const repartitioned = {
   },
 };
 
-const all = { stateless, asynchronous, stateful, statefulAroundCalls, timerDriven, repartitioned };
+const isBad = (id: number) => id % 7 === 3;
+
+/** A record that fails must leave no trace in the state before its step. */
+const deadLettered = {
+  topology: topology<Service>(
+    'dead-lettered',
+    ({ from, deps }) =>
+      from(input).pipe(
+        remember('ids'),
+        mapAsync(async (ids) => (isBad((await deps.echo(ids)).at(-1)!) ? Promise.reject(new Error('bad')) : ids)),
+        to(output),
+      ),
+    { onError: deadLetter(copies.name) },
+  ),
+  deps: service,
+  check(outcome: Outcome) {
+    follows(outcome, (ids) => prefixes(ids.filter((id) => !isBad(id))));
+    follows(outcome, (ids) => ids.filter(isBad), copies);
+  },
+};
+
+const retried = {
+  topology: topology<Service>(
+    'retried',
+    ({ from, deps }) => from(input).pipe(mapAsync((id) => deps.flaky(id)), remember('ids'), to(output)),
+    { onError: retryLater({ name: 'waiting', delays: Array(20).fill(700) }) },
+  ),
+  deps: service,
+  runFor: '1h',
+  check: (outcome: Outcome) => follows(outcome, prefixes),
+} as const;
+
+/** Its handlers touch state on both sides of a call. */
+const processed = {
+  topology: topology<Service>('processed', ({ from, deps }) =>
+    from(input).pipe(
+      process({
+        store: store<number[]>({ name: 'gathered' }),
+        async onRecord(id, { state, timers }) {
+          if (!state.has()) timers.after('flush', 800);
+          state.set(await deps.echo([...(state.get() ?? []), id]));
+        },
+        async onTimer(_, { state }) {
+          const ids = await deps.echo(state.get()!);
+          state.delete();
+          return ids;
+        },
+      }),
+      to(output),
+    ),
+  ),
+  deps: service,
+  runFor: '1h',
+  check: timerDriven.check,
+} as const;
+
+/** Timers behind a repartition have to wait for the tasks before it. */
+const timedAfterRepartition = {
+  topology: topology('timed-after-repartition', ({ from }) =>
+    from(input).pipe(
+      delay(300, { name: 'delayed' }),
+      keyBy((_, { key }) => `new ${key}`, { name: 'rekeyed' }),
+      bufferTime(900, { name: 'buffered' }),
+      flatMap((ids) => ids),
+      keyBy((_, { key }) => key!.slice(4)),
+      to(output),
+    ),
+  ),
+  runFor: '1h',
+  check: (outcome: Outcome) => follows(outcome, (ids) => ids),
+} as const;
+
+const all = {
+  ...{ stateless, asynchronous, stateful, statefulAroundCalls, timerDriven, repartitioned },
+  ...{ deadLettered, retried, processed, timedAfterRepartition },
+};
 
 export const workloads = Object.fromEntries(
   Object.entries(all).map(([name, { topology, ...options }]) => [
