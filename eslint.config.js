@@ -37,6 +37,16 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
       '@typescript-eslint/explicit-module-boundary-types': 'error',
+      // Hot paths throw signals that are always caught. They are not Errors, whose stack costs microseconds.
+      '@typescript-eslint/only-throw-error': 'off',
+      'no-throw-literal': 'error',
+      '@typescript-eslint/prefer-promise-reject-errors': ['error', { allowThrowingUnknown: true }],
+      // `async` also turns a throw into a rejection, where an interface asks for a promise.
+      '@typescript-eslint/require-await': 'off',
+      // Codecs and the like are objects of closures, declared with method syntax.
+      '@typescript-eslint/unbound-method': 'off',
+      // It calls assertions needless without which tsc fails.
+      '@typescript-eslint/no-unnecessary-type-assertion': 'off',
       ...without(layers.kafkajs, layers.byPath, layers.root),
     },
   },

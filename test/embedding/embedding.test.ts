@@ -103,11 +103,11 @@ describe('an app in a service', () => {
     [{ kafka: {}, sessionTimeout: '10 seconds' }, /sessionTimeout must be milliseconds or a duration/],
     [{ kafka: {}, startAt: 'beginning' }, /startAt must be/],
   ])('refuses the options %j before it connects', async (options, message) => {
-    await expect(run(copying, options as any)).rejects.toThrow(message);
+    await expect(run(copying, options as never)).rejects.toThrow(message);
   });
 
   it('refuses to connect without a cluster', async () => {
-    await expect(connect({} as any)).rejects.toThrow(/needs to know its cluster/);
+    await expect(connect({} as never)).rejects.toThrow(/needs to know its cluster/);
   });
 });
 

@@ -21,13 +21,13 @@ import { input, keyed, output, valuesIn } from './fixtures';
 const building =
   (...operators) =>
   () =>
-    topology('app', ({ from }) => (from(input).pipe as any)(...operators));
+    topology('app', ({ from }) => from(input).pipe(...(operators as [never])));
 const sum = (name) => scan((total, n: number) => total + n, 0, { name });
 
 describe('building a topology', () => {
   it.each([
     ['a bare RxJS operator', building(rx.take(1)), /Wrap RxJS operators in perRecord.*durable operator/],
-    ["rxactly's operator inside perRecord", () => perRecord(map((n) => n) as any), /takes RxJS operators/],
+    ["rxactly's operator inside perRecord", () => perRecord(map((n) => n) as never), /takes RxJS operators/],
     [
       'a step after to',
       building(
@@ -38,10 +38,10 @@ describe('building a topology', () => {
     ],
     ['two steps of one name', building(sum('a'), sum('a')), /Two steps.*"a"/],
     ['a repartition with no name', building(keyBy(String), sum('a')), /keyBy\(fn, \{ name/],
-    ['a misspelt option', () => mapAsync((n) => n, { concurency: 2 } as any), /no option "concurency"/],
+    ['a misspelt option', () => mapAsync((n) => n, { concurency: 2 } as never), /no option "concurency"/],
     ['a concurrency of 0', () => mapAsync((n) => n, { concurrency: 0 }), /at least 1/],
     ['a name that Kafka would refuse', () => topic('two words', input), /letters, digits/],
-    ['a codec that was not called', () => topic('t', { key: text as any, value: json() }), /codec as its key/],
+    ['a codec that was not called', () => topic('t', { key: text as never, value: json() }), /codec as its key/],
     ['no input', () => topology('app', () => {}), /reads no topic/],
     ['an asynchronous build', () => topology('app', async ({ from }) => from(input)), /synchronously/],
     ['deps used while building', () => topology<any>('app', ({ deps }) => deps.db), /inside handlers/],

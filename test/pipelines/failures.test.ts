@@ -163,8 +163,8 @@ describe('an operator that would lose records', () => {
   });
 
   it('is refused when it hands a promise to a step that does not await', async () => {
-    expect(() => filter((async () => false) as any)).toThrow(/mapAsync/);
-    const app = await piping(filter((() => Promise.resolve(false)) as any), to(output));
+    expect(() => filter((async () => false) as never)).toThrow(/mapAsync/);
+    const app = await piping(filter((() => Promise.resolve(false)) as never), to(output));
     await expect(app.send(input, keyed('a', 0))).rejects.toThrow(/does not await/);
   });
 });

@@ -100,7 +100,8 @@ test('send() says so when it cannot tell whether it committed, and the next one 
 
   kafka.proxy.cutNext(ApiKey.EndTxn, 'lose-reply');
   await send(0);
-  for (const _ of ['request', 'retry']) kafka.proxy.cutNext(ApiKey.EndTxn, 'lose-reply');
+  kafka.proxy.cutNext(ApiKey.EndTxn, 'lose-reply');
+  kafka.proxy.cutNext(ApiKey.EndTxn, 'lose-reply'); // its retry
   await expect(send(1)).rejects.toBeInstanceOf(OutcomeUnknownError);
   await send(2);
   await until(async () => expect(await scene.ids()).toEqual([0, 1, 2]));

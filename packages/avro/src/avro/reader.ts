@@ -1,6 +1,6 @@
+import { generate } from '@rxactly/core/codecs/generate';
 import { FieldFault, within } from '@rxactly/core/codecs/error-wording';
 import { defaultBytesOf } from './defaults';
-import { generate } from './generate';
 import { AvroInput } from './input';
 import { branchFor, canRead, fieldFor } from './matching';
 import {

@@ -1,6 +1,6 @@
+import { generate } from '@rxactly/core/codecs/generate';
 import { FieldFault, within } from '@rxactly/core/codecs/error-wording';
 import { defaultBytesOf } from './defaults';
-import { generate } from './generate';
 import { wrongValue } from './logical-types';
 import { fixedWriter, PRIMITIVE_WRITERS, type Write } from './primitive-writers';
 import { type EnumShape, isWrapped, type RecordShape, type Shape, type UnionShape } from './schema';

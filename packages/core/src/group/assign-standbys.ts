@@ -40,7 +40,8 @@ export function chooseStandbys(
   }
 
   for (const { tasks, keepers, room } of plans) {
-    const isBetter = (a: number, b: number): boolean => (room[a] === room[b] ? totals[a] < totals[b] : room[a] > room[b]);
+    const isBetter = (a: number, b: number): boolean =>
+      room[a] === room[b] ? totals[a] < totals[b] : room[a] > room[b];
     for (const task of tasks) {
       while (standbys.get(task)!.length < wanted) {
         let best: number | undefined;

@@ -6,8 +6,8 @@ export type Placement = Map<Task, number>;
 
 /** Reasons to give a member a task that it does not have, best first. */
 export const COPY_TESTS: readonly ((task: Task, member: number) => boolean)[] = [
-  (task, member) => task.copies.get(member)?.isCaughtUp === true,
-  (task, member) => task.copies.has(member),
+  (task: Task, member: number): boolean => task.copies.get(member)?.isCaughtUp === true,
+  (task: Task, member: number): boolean => task.copies.has(member),
 ];
 
 /**

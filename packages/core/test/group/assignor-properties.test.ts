@@ -148,7 +148,12 @@ test('the order of the reports makes no difference', () => {
     const { counts, groups } = topologyOf(shape);
     const input = churn(new PlayedGroup(counts, 1), history, catchesUp, () => groups).input();
     const reversed = [...input.reports].reverse().map(([id, { groups, owned, copies, generation }]) => {
-      const report = { generation, groups: groups.toReversed(), owned: owned.toReversed(), copies: copies.toReversed() };
+      const report = {
+        generation,
+        groups: groups.toReversed(),
+        owned: owned.toReversed(),
+        copies: copies.toReversed(),
+      };
       return [id, report] as const;
     });
     expect(assign({ ...input, reports: new Map(reversed) })).toEqual(assign(input));

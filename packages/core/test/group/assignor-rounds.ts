@@ -111,7 +111,11 @@ export class PlayedGroup {
     for (const [key, store] of [...owned, ...followed]) {
       const old = member.copies.get(key);
       const isCaughtUp = owned.has(key) || old?.isCaughtUp === true || catchesUp();
-      member.copies.set(key, { ...store, isCaughtUp, offset: isCaughtUp ? this.generation * 100 : (old?.offset ?? 0) + 1 });
+      member.copies.set(key, {
+        ...store,
+        isCaughtUp,
+        offset: isCaughtUp ? this.generation * 100 : (old?.offset ?? 0) + 1,
+      });
     }
   }
 }

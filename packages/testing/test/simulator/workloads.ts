@@ -197,7 +197,12 @@ const deadLettered = {
 const retried = {
   topology: topology<Service>(
     'retried',
-    ({ from, deps }) => from(input).pipe(mapAsync((id) => deps.flaky(id)), remember('ids'), to(output)),
+    ({ from, deps }) =>
+      from(input).pipe(
+        mapAsync((id) => deps.flaky(id)),
+        remember('ids'),
+        to(output),
+      ),
     { onError: retryLater({ name: 'waiting', delays: Array(20).fill(700) }) },
   ),
   deps: service,
