@@ -12,6 +12,13 @@ export interface BrokerNode {
   readonly advertised: number;
   readonly direct: number;
   readonly controller: number;
+  readonly moreListeners: readonly Listener[];
+}
+
+export interface Listener {
+  readonly name: string;
+  readonly protocol: SecurityProtocol;
+  readonly port: number;
 }
 
 export function brokerSettings(
@@ -19,24 +26,40 @@ export function brokerSettings(
   cluster: readonly BrokerNode[],
   { bindAddress, folder }: KafkaHost,
   protocol: SecurityProtocol,
+  zooKeeperPort: number | undefined,
 ): BrokerSettings {
   const replicas = Math.min(cluster.length, 3);
   const inSync = replicas === 3 ? 2 : 1;
+  const open: Listener[] = [
+    { name: 'CLIENT', protocol, port: node.client },
+    { name: 'DIRECT', protocol: 'PLAINTEXT', port: node.direct },
+    ...node.moreListeners,
+  ];
+  const bound = open.map(({ name, port }) => `${name}://${bindAddress}:${port}`);
+  const control: BrokerSettings =
+    zooKeeperPort === undefined
+      ? {
+          'process.roles': 'broker,controller',
+          'node.id': node.id,
+          listeners: [...bound, `CONTROLLER://${LOOPBACK}:${node.controller}`].join(),
+          'controller.listener.names': 'CONTROLLER',
+          'controller.quorum.voters': cluster.map(({ id, controller }) => `${id}@${LOOPBACK}:${controller}`).join(),
+          'broker.heartbeat.interval.ms': 500,
+          'broker.session.timeout.ms': 4000,
+        }
+      : { 'broker.id': node.id, listeners: bound.join(), 'zookeeper.connect': `${LOOPBACK}:${zooKeeperPort}` };
   return {
-    'process.roles': 'broker,controller',
-    'node.id': node.id,
+    ...control,
     'log.dirs': `${folder}/data-${node.id}`,
 
-    listeners: [
-      `CLIENT://${bindAddress}:${node.client}`,
-      `DIRECT://${bindAddress}:${node.direct}`,
-      `CONTROLLER://${LOOPBACK}:${node.controller}`,
+    'advertised.listeners': open
+      .map(({ name, port }) => `${name}://${LOOPBACK}:${port === node.client ? node.advertised : port}`)
+      .join(),
+    'listener.security.protocol.map': [
+      ...open.map((one) => `${one.name}:${one.protocol}`),
+      'CONTROLLER:PLAINTEXT',
     ].join(),
-    'advertised.listeners': `CLIENT://${LOOPBACK}:${node.advertised},DIRECT://${LOOPBACK}:${node.direct}`,
-    'listener.security.protocol.map': `CLIENT:${protocol},DIRECT:PLAINTEXT,CONTROLLER:PLAINTEXT`,
     'inter.broker.listener.name': 'DIRECT',
-    'controller.listener.names': 'CONTROLLER',
-    'controller.quorum.voters': cluster.map(({ id, controller }) => `${id}@${LOOPBACK}:${controller}`).join(),
 
     'default.replication.factor': replicas,
     'offsets.topic.replication.factor': replicas,
@@ -51,8 +74,6 @@ export function brokerSettings(
     'group.initial.rebalance.delay.ms': 0,
     'group.min.session.timeout.ms': 100,
     'transaction.abort.timed.out.transaction.cleanup.interval.ms': 1000,
-    'broker.heartbeat.interval.ms': 500,
-    'broker.session.timeout.ms': 4000,
   };
 }
 

@@ -5,20 +5,25 @@ import { FaultProxy } from './fault-proxy';
 import type { KafkaHost } from './kafka-host';
 import { javaHost } from './kafka-on-java';
 import { asProperties, brokerSettings } from './kafka-settings';
-import type { BrokerNode, BrokerSettings, SecurityProtocol } from './kafka-settings';
+import type { BrokerNode, BrokerSettings, Listener, SecurityProtocol } from './kafka-settings';
+import { startZooKeeper, type ZooKeeper } from './kafka-zookeeper';
 import { freePort, LOOPBACK } from './ports';
 import { outputOf, untilReady, type Program } from './program';
 
 export interface KafkaOptions {
   /** 2.8 or later. Defaults to `RXACTLY_TEST_KAFKA_VERSION`, or else 4.4.0. */
   readonly version?: string;
-  /** How many; their ids count from 0. Each is a controller too, so a majority must stay alive. */
+  /** How many; their ids count from 0. From 3.3 on each is a controller too, so a majority must stay alive. */
   readonly brokers?: number;
   readonly settings?: BrokerSettings;
   /** Brokers advertise the fault proxy in place of themselves. */
   readonly proxied?: boolean;
   /** Of the listener named CLIENT, which is the one behind `brokers`. */
   readonly securityProtocol?: SecurityProtocol;
+  /** Further listeners, by name. */
+  readonly listeners?: Readonly<Record<string, SecurityProtocol>>;
+  /** Passwords by user name, for both SCRAM mechanisms. From Kafka 3.5 on. */
+  readonly scramUsers?: Readonly<Record<string, string>>;
   /** Absolute paths of files that the settings name, such as a key store. */
   readonly files?: readonly string[];
 }
@@ -28,6 +33,8 @@ export interface TestKafka {
   readonly brokers: string[];
   /** For setting up and checking: in plain text, and never through the proxy. */
   readonly directBrokers: string[];
+  /** The addresses of one of the further `listeners`. */
+  brokersOn(listener: string): string[];
   /** Only with `proxied`. */
   readonly proxy: FaultProxy;
   /** SIGKILL. The broker's data stays. */
@@ -45,9 +52,15 @@ export async function startKafka(options: KafkaOptions = {}): Promise<TestKafka>
   const nodes: BrokerNode[] = [];
   for (let id = 0; id < (options.brokers ?? 1); id++) {
     const [client, direct, controller] = [await freePort(), await freePort(), await freePort()];
-    nodes.push({ id, client, direct, controller, advertised: options.proxied ? await proxy.listen(client) : client });
+    const moreListeners: Listener[] = [];
+    for (const [name, protocol] of Object.entries(options.listeners ?? {}))
+      moreListeners.push({ name, protocol, port: await freePort() });
+    const advertised = options.proxied ? await proxy.listen(client) : client;
+    nodes.push({ id, client, direct, controller, advertised, moreListeners });
   }
-  const host = await openHost(nodes, options);
+  const version = options.version ?? process.env.RXACTLY_TEST_KAFKA_VERSION ?? '4.4.0';
+  const host = await openHost(version, nodes, options.files ?? []);
+  let zooKeeper: ZooKeeper | undefined;
   const running = new Map<number, Program>();
   const settingsFile = (id: number): string => `${host.folder}/broker-${id}.properties`;
 
@@ -67,17 +80,24 @@ export async function startKafka(options: KafkaOptions = {}): Promise<TestKafka>
 
   async function stop(): Promise<void> {
     await Promise.all([proxy.close(), ...nodes.map(({ id }) => kill(id))]);
+    await zooKeeper?.program.kill();
     await host.close();
   }
 
   try {
+    // Kafka's own controller was a preview until then, without all that transactions need.
+    if (isBefore('3.3', version)) zooKeeper = await startZooKeeper(host);
+    const users = Object.entries(options.scramUsers ?? {}).flatMap(([name, password]) =>
+      [256, 512].flatMap((bits) => ['--add-scram', `SCRAM-SHA-${bits}=[name=${name},password=${password}]`]),
+    );
     // Sixteen bytes in base64url, which must not start with a dash.
     const clusterId = Buffer.concat([Buffer.of(1), randomBytes(15)]).toString('base64url');
     await Promise.all(
       nodes.map(async (node) => {
-        const defaults = brokerSettings(node, nodes, host, options.securityProtocol ?? 'PLAINTEXT');
+        const defaults = brokerSettings(node, nodes, host, options.securityProtocol ?? 'PLAINTEXT', zooKeeper?.port);
         await host.writeFile(settingsFile(node.id), asProperties({ ...defaults, ...options.settings }));
-        await runJava('kafka.tools.StorageTool', ['format', '-t', clusterId, '-c', settingsFile(node.id)]);
+        if (zooKeeper) return;
+        await runJava('kafka.tools.StorageTool', ['format', '-t', clusterId, '-c', settingsFile(node.id), ...users]);
       }),
     );
     await Promise.all(nodes.map(({ id }) => start(id)));
@@ -89,6 +109,10 @@ export async function startKafka(options: KafkaOptions = {}): Promise<TestKafka>
   return {
     brokers: nodes.map(({ advertised }) => `${LOOPBACK}:${advertised}`),
     directBrokers: nodes.map(({ direct }) => `${LOOPBACK}:${direct}`),
+    brokersOn: (listener) =>
+      nodes.flatMap(({ moreListeners }) =>
+        moreListeners.filter(({ name }) => name === listener).map(({ port }) => `${LOOPBACK}:${port}`),
+      ),
     get proxy() {
       if (!options.proxied) throw new Error('These brokers have no proxy. Start them with { proxied: true }.');
       return proxy;
@@ -100,13 +124,16 @@ export async function startKafka(options: KafkaOptions = {}): Promise<TestKafka>
   };
 }
 
-async function openHost(nodes: readonly BrokerNode[], options: KafkaOptions): Promise<KafkaHost> {
-  const version = options.version ?? process.env.RXACTLY_TEST_KAFKA_VERSION ?? '4.4.0';
-  const hasImage = version.localeCompare('3.7', 'en', { numeric: true }) >= 0;
+function isBefore(release: string, version: string): boolean {
+  return version.localeCompare(release, 'en', { numeric: true }) < 0;
+}
+
+async function openHost(version: string, nodes: readonly BrokerNode[], files: readonly string[]): Promise<KafkaHost> {
+  const hasImage = !isBefore('3.7', version);
   if (!hasImage || !hasDocker()) return javaHost(version);
   const { dockerHost } = await import('./kafka-on-docker');
-  const ports = nodes.flatMap(({ client, direct }) => [client, direct]);
-  return dockerHost(version, ports, options.files ?? []);
+  const ports = nodes.flatMap((node) => [node.client, node.direct, ...node.moreListeners.map(({ port }) => port)]);
+  return dockerHost(version, ports, files);
 }
 
 async function seesBrokers(node: BrokerNode, ids: readonly number[]): Promise<boolean> {

@@ -154,8 +154,11 @@ export function transactionsBehave(cluster: Cluster) {
   });
 
   it('refuses a timestamp further ahead than the topic allows', async (context) => {
-    const config = { 'message.timestamp.after.max.ms': '60000' };
-    const { producer, batches } = await scene(cluster, context, { config });
+    const limitedBy = (setting: string) => scene(cluster, context, { config: { [setting]: '60000' } });
+    // Before Kafka 3.6, one setting limited both directions.
+    const { producer, batches } = await limitedBy('message.timestamp.after.max.ms').catch(() =>
+      limitedBy('message.timestamp.difference.max.ms'),
+    );
     await refused((await producer()).produce(batches(['a'], 0, Date.now() + 600_000)), 'invalid-record');
   });
 }
