@@ -4,6 +4,7 @@ import type { ISocketFactoryArgs } from 'kafkajs';
 import KafkajsConnection from 'kafkajs/src/network/connection.js';
 import defaultSocketFactory from 'kafkajs/src/network/socketFactory.js';
 import { connect, type Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ConnectionError } from '../protocol/errors';
 import { FrameSplitter } from '../protocol/frame-splitter';
 import { type Api, ApiVersions, REQUIRED_APIS } from '../protocol/messages';
@@ -17,6 +18,7 @@ import {
   MessageWriter,
   struct,
 } from '../protocol/schema';
+import { adviceOnRefusal, explainFailure } from './advice';
 import type { Address, Settings } from './settings';
 
 const requestHeader = classicStruct({
@@ -30,6 +32,10 @@ const requestHeader = classicStruct({
 const headerTags = struct({});
 const KEEP_ALIVE_MS = 60_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** A broker refuses a login that comes within a second of the last one on its connection. */
+const LOGIN_PAUSE_MS = 1050;
+/** What kafkajs puts before the bytes of a SASL answer. */
+const LENGTH_BYTES = 4;
 
 /**
  * A kafkajs connection, for its sockets, TLS and SASL. Our requests bypass its encoder and decoder, which copy each
@@ -37,7 +43,8 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
  */
 export class Connection extends KafkajsConnection {
   private failure: unknown;
-  private wasRefused = false;
+  private refusal: unknown;
+  private loggedInAt = -Infinity;
   /** A broker enforces a quota by not reading from the connection for a while. */
   private throttledUntil = 0;
   private apis: readonly { key: number; min: number; max: number }[] = [];
@@ -60,6 +67,9 @@ export class Connection extends KafkajsConnection {
       settings.socketFactory ?? (settings.ssl ? defaultSocketFactory() : (to) => this.plainSocket(to));
     // It re-arms a 1 ms timer for ever, for a queue of waiting requests that stays empty here.
     this.requestQueue.scheduleCheckPendingRequests = () => {};
+    // It would log a SCRAM exchange's salt and signature, against which a password can be guessed.
+    const { logDebug } = this;
+    this.logDebug = (message, { data, payload, ...rest } = {}) => logDebug(message, rest);
   }
 
   speaks({ key, version }: Api): boolean {
@@ -75,7 +85,7 @@ export class Connection extends KafkajsConnection {
       this.drop(error);
       if (error instanceof LogError && error.kind !== 'unexpected') throw error;
       throw new ConnectionError(
-        `Could not connect to Kafka at ${this.broker}: ${messageOf(this.failure)}.`,
+        `Could not connect to Kafka at ${this.broker}: ${explainFailure(this.failure, this.settings)}`,
         false,
         error,
       );
@@ -156,6 +166,8 @@ export class Connection extends KafkajsConnection {
   }
 
   private async logIn(): Promise<void> {
+    const pauseMs = this.loggedInAt + LOGIN_PAUSE_MS - performance.now();
+    if (pauseMs > 0) await sleep(pauseMs);
     let giveUp!: () => void;
     // A provider that waits for a token has no request that dropping the connection would reject.
     const dropped = new Promise<never>((_, reject) =>
@@ -163,10 +175,14 @@ export class Connection extends KafkajsConnection {
     );
     try {
       await this.within(this.settings.authenticationTimeout, Promise.race([this.authenticate(), dropped]));
+      this.loggedInAt = performance.now();
+      // A session shorter than the threshold, as with a token near its end, would need a login for every request.
+      const halfSession = Math.floor(this.sessionLifetime.toNumber() / 2);
+      this.reauthenticationThreshold = Math.min(this.settings.reauthenticationThreshold, halfSession);
     } catch (error) {
       // kafkajs reports a lost socket or a token service that is down just as it does a wrong password.
-      if (!this.wasRefused) throw this.failure ?? error;
-      const message = `Kafka at ${this.broker} refused the login. Check the mechanism and credentials in "sasl": ${messageOf(error)}`;
+      if (!this.refusal) throw this.failure ?? error;
+      const message = `Kafka at ${this.broker} refused the login. ${adviceOnRefusal(this.refusal, this.settings)}: ${messageOf(error)}`;
       throw new LogError('denied', message, { cause: error });
     } finally {
       this.socket?.off('close', giveUp);
@@ -223,14 +239,17 @@ export class Connection extends KafkajsConnection {
   }
 
   /** Only kafkajs's SASL exchange comes this way. */
-  protected override async send(protocol: unknown): Promise<unknown> {
+  protected override async send(protocol: unknown): Promise<{ authBytes?: Buffer }> {
     if (this.failure) throw this.failure;
-    try {
-      return await super.send(protocol);
-    } catch (error) {
-      this.wasRefused = error instanceof Error && error.name === 'KafkaJSProtocolError';
+    const answer = await super.send(protocol).catch((error: unknown) => {
+      if (error instanceof Error && error.name === 'KafkaJSProtocolError') this.refusal = error;
       throw error;
-    }
+    });
+    // A token is turned down by a challenge that holds the reason (RFC 7628). kafkajs takes that for success.
+    const challenge = answer.authBytes?.toString('utf8', LENGTH_BYTES);
+    if (challenge && this.settings.sasl?.mechanism.toUpperCase() === 'OAUTHBEARER')
+      throw (this.refusal = new Error(challenge));
+    return answer;
   }
 
   protected override processData(chunk: Buffer): void {
@@ -242,6 +261,6 @@ export class Connection extends KafkajsConnection {
   }
 
   protected override async disconnect(): Promise<void> {
-    this.drop(new Error('the connection was closed'));
+    this.drop(Object.assign(new Error('the connection was closed'), { code: 'ECONNRESET' }));
   }
 }

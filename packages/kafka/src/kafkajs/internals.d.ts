@@ -21,6 +21,9 @@ declare module 'kafkajs/src/network/connection.js' {
     protected socketFactory: ISocketFactory;
     protected readonly socket?: Socket;
     protected readonly requestQueue: RequestQueue;
+    protected readonly sessionLifetime: { toNumber(): number };
+    protected reauthenticationThreshold: number;
+    protected logDebug: (message: string, fields?: Record<string, unknown>) => void;
     protected connect(): Promise<unknown>;
     protected disconnect(): Promise<unknown>;
     protected isConnected(): boolean;
@@ -28,7 +31,7 @@ declare module 'kafkajs/src/network/connection.js' {
     protected authenticate(): Promise<void>;
     protected setVersions(versions: Record<number, { minVersion: number; maxVersion: number }>): void;
     protected setSupportAuthenticationProtocol(isSupported: boolean): void;
-    protected send(protocol: unknown): Promise<unknown>;
+    protected send(protocol: unknown): Promise<{ authBytes?: Buffer }>;
     protected nextCorrelationId(): number;
     protected processData(chunk: Buffer): void;
     protected rejectRequests(error: unknown): void;

@@ -3,6 +3,7 @@ import type { Logger } from '@rxactly/core/logger';
 import type { KafkaConfig, Logger as KafkajsLogger, LogEntry } from 'kafkajs';
 import consoleLogCreator from 'kafkajs/src/loggers/console.js';
 import loggers from 'kafkajs/src/loggers/index.js';
+import { createSecureContext, type ConnectionOptions } from 'node:tls';
 import { ConnectionError } from '../protocol/errors';
 
 export interface Address {
@@ -11,13 +12,11 @@ export interface Address {
 }
 
 /** A checked `KafkaConfig`, with its defaults filled in. */
-export interface Settings extends Pick<
-  KafkaConfig,
-  'brokers' | 'ssl' | 'sasl' | 'reauthenticationThreshold' | 'retry' | 'socketFactory'
-> {
+export interface Settings extends Pick<KafkaConfig, 'brokers' | 'ssl' | 'sasl' | 'retry' | 'socketFactory'> {
   readonly clientId: string;
   readonly connectionTimeout: number;
   readonly authenticationTimeout: number;
+  readonly reauthenticationThreshold: number;
   /** Infinity if it is not enforced. */
   readonly requestTimeout: number;
   readonly logger: KafkajsLogger;
@@ -46,11 +45,12 @@ export function settingsOf(config: KafkaConfig, logger: Logger): Settings {
     }
   }
   if (config.sasl) checkSasl({ ...config.sasl });
+  if (typeof config.ssl === 'object' && config.ssl) checkSsl(config.ssl);
   return {
     brokers: config.brokers,
     ssl: config.ssl,
     sasl: config.sasl && { ...config.sasl }, // kafkajs writes to it
-    reauthenticationThreshold: config.reauthenticationThreshold,
+    reauthenticationThreshold: config.reauthenticationThreshold ?? 10_000,
     retry: config.retry,
     clientId: config.clientId ?? 'rxactly',
     connectionTimeout: config.connectionTimeout ?? 3000,
@@ -70,6 +70,23 @@ function checkSasl(sasl: Record<string, unknown>): void {
   }
   const missing = MECHANISM_FIELDS[mechanism].find((field) => sasl[field] === undefined || sasl[field] === null);
   if (missing) throw new ConfigError(`kafka.sasl.${missing} is missing, which the mechanism ${mechanism} needs.`);
+}
+
+/** A key that cannot be read would otherwise look like a broker that cannot be reached. */
+function checkSsl(ssl: ConnectionOptions): void {
+  try {
+    createSecureContext(ssl);
+  } catch (error) {
+    // Only the code: Node quotes a value of the wrong type.
+    throw new ConfigError(
+      `kafka.ssl cannot be used (${(error as NodeJS.ErrnoException).code ?? messageOf(error)}). "key" and "cert" must ` +
+        'hold PEM text, not a path, and belong together. An encrypted key needs its "passphrase".',
+    );
+  }
+  if (![ssl.ca ?? []].flat().every((ca) => !ca || Buffer.from(ca).includes('-----BEGIN ')))
+    throw new ConfigError(
+      'kafka.ssl.ca must hold certificates as PEM text. It takes no path, and no Java trust store.',
+    );
 }
 
 function kafkajsLogger({ logLevel, logCreator }: KafkaConfig, logger: Logger): KafkajsLogger {

@@ -20,6 +20,8 @@ test.each([
   [{ brokers, retry: { retries: -1 } }, 'kafka.retry.retries'],
   [{ brokers, sasl: { mechanism: 'plane', password: 'secret' } }, 'one of plain, scram-sha-256'],
   [{ brokers, sasl: { mechanism: 'plain', username: 'ann' } }, 'kafka.sasl.password is missing'],
+  [{ brokers, ssl: { ca: ['/etc/kafka/ca.pem'] } }, 'kafka.ssl.ca must hold certificates'],
+  [{ brokers, ssl: { key: 'secret.key' } }, 'PEM text, not a path'],
 ])('connecting with %j says: %s', async (config, advice) => {
   const error = await kafkaLog({ ...config, socketFactory } as KafkaConfig, console)
     .connect()
