@@ -164,14 +164,17 @@ export class Scene {
     await app.stop();
   }
 
-  /** A counting ledger in a process of its own. */
-  spawn(options: Partial<RunOptions> = {}, more: Pick<ProcessSetting, 'block' | 'mishap'> = {}) {
+  /** A counting ledger in a process of its own, which the `launcher` starts if there is one. */
+  spawn(
+    options: Partial<RunOptions> = {},
+    more: Pick<ProcessSetting, 'block' | 'mishap'> = {},
+    launcher: string[] = [],
+  ) {
     const stateDir = join(this.folder, options.instance ?? randomUUID());
     const setting: ProcessSetting = { name: this.name, options: { kafka: this.kafka, stateDir, ...options }, ...more };
     const script = join(import.meta.dirname, 'ledger-process.ts');
-    const child = spawn(process.execPath, ['--import', 'tsx', script, JSON.stringify(setting)], {
-      stdio: ['ignore', 'pipe', 'inherit'],
-    });
+    const [command, ...args] = [...launcher, process.execPath, '--import', 'tsx', script, JSON.stringify(setting)];
+    const child = spawn(command, args, { stdio: ['ignore', 'pipe', 'inherit'] });
     child.on('exit', reapOnExit(child.pid!));
     const events: ProcessEvent[] = [];
     createInterface({ input: child.stdout }).on('line', (line) => events.push(JSON.parse(line) as ProcessEvent));
