@@ -17,7 +17,7 @@ export class InputRuns {
     fromOffset: number,
     private readonly valueCodec: Codec<unknown> | undefined,
   ) {
-    this.cursor = new RecordCursor(chunk.batches, fromOffset);
+    this.cursor = new RecordCursor(chunk.batches, fromOffset, source);
     this.hasRecord = this.cursor.next();
   }
 

@@ -1,8 +1,10 @@
 import { ByteReader } from '../bytes/byte-reader';
-import { type FetchedBatch, LogError } from '../log';
+import { type FetchedBatch, LogError, type TopicPartition } from '../log';
 import { type Header, RecordHeaders } from './headers';
 
 const NO_BYTES = Buffer.alloc(0);
+/** An empty one takes two bytes, and a hundred times that once it is read. */
+const MOST_HEADERS = 100_000;
 
 /** Walks fetched records in place, allocating nothing. A key or value that is null has a length of -1. */
 export class RecordCursor extends ByteReader {
@@ -19,10 +21,11 @@ export class RecordCursor extends ByteReader {
   private nextBatch = 0;
   private left = 0;
 
-  /** Skips the records below `fromOffset`. */
+  /** Skips the records below `fromOffset`. The `place` is for errors. */
   constructor(
     private readonly batches: readonly FetchedBatch[],
     private readonly fromOffset: number,
+    private readonly place?: TopicPartition,
   ) {
     super(NO_BYTES);
   }
@@ -45,6 +48,7 @@ export class RecordCursor extends ByteReader {
     this.bytes = batch.bytes;
     this.recordEnd = batch.start;
     this.left = batch.count;
+    this.offset = batch.baseOffset - 1;
   }
 
   private readRecord(): void {
@@ -55,6 +59,7 @@ export class RecordCursor extends ByteReader {
     this.position++; // attributes, which Kafka does not use
     const timestampDelta = this.varint();
     this.timestamp = batch.isAppendTime ? batch.maxTimestamp : batch.baseTimestamp + timestampDelta;
+    const last = this.offset;
     this.offset = batch.baseOffset + this.varint();
     const keyLength = (this.keyLength = this.varint());
     this.keyStart = this.position;
@@ -63,9 +68,16 @@ export class RecordCursor extends ByteReader {
     this.valueStart = this.position;
     this.headersStart = valueLength > 0 ? this.position + valueLength : this.position;
     this.recordEnd = end;
-    if (this.headersStart >= end || end > batch.end || keyLength < -1 || valueLength < -1) {
-      throw new LogError('unusable', `The batch at offset ${batch.baseOffset} holds a malformed record.`);
-    }
+    if (this.headersStart >= end || end > batch.end || keyLength < -1 || valueLength < -1) throw this.malformed();
+    // Either would drop records in silence.
+    if (this.offset <= last || (this.left === 0 && end < batch.end)) throw this.malformed();
+  }
+
+  private malformed(): LogError {
+    const { topic, partition } = this.place ?? {};
+    const place = topic === undefined ? '' : ` of topic "${topic}", partition ${partition}`;
+    const message = `The batch at offset ${this.batch.baseOffset}${place} holds a malformed record.`;
+    return new LogError('unusable', message, { topic, partition });
   }
 }
 
@@ -77,6 +89,8 @@ export function readHeaders(bytes: Buffer, start: number, end: number): RecordHe
     return length < 0 ? null : Buffer.from(bytes.subarray(reader.position, (reader.position += length)));
   };
   const entries: Header[] = [];
-  for (let left = reader.varint(); left > 0; left--) entries.push([field()?.toString() ?? '', field()]);
+  const count = reader.varint();
+  if (count > MOST_HEADERS) throw new LogError('unusable', 'A record has more than 100,000 headers.');
+  for (let left = count; left > 0; left--) entries.push([field()?.toString() ?? '', field()]);
   return entries.length === 0 ? RecordHeaders.none : new RecordHeaders(entries);
 }

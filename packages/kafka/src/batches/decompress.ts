@@ -29,7 +29,15 @@ const loaded: Record<number, Promise<Decompressor>> = {};
 
 export async function decompress(codec: number, compressed: Buffer): Promise<Buffer> {
   if (!(codec in LOADERS)) throw new Error(`its compression type ${codec} is unknown.`);
-  return (await (loaded[codec] ??= LOADERS[codec]()))(compressed);
+  const decompressor = await (loaded[codec] ??= LOADERS[codec]());
+  try {
+    return decompressor(compressed);
+  } catch (cause) {
+    const isPastTheEnd = /^ERR_(OUT_OF_RANGE|BUFFER_OUT_OF_BOUNDS)$/.test(
+      String((cause as NodeJS.ErrnoException).code),
+    );
+    throw isPastTheEnd ? new Error('its compressed records are cut off.', { cause }) : cause;
+  }
 }
 
 function checkSize(size: number): void {

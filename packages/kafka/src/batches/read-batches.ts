@@ -10,6 +10,8 @@ import { At, Attribute, LENGTH_END, MAGIC } from './header';
 /** A chunk ends with the batch that takes its decompressed size past this. */
 export const CHUNK_BYTES = 4 * 2 ** 20;
 const ABORT_MARKER = 0;
+/** In the first byte of an integer. */
+const SIGN = 0x80;
 
 export interface AbortedTransaction {
   readonly producerId: number;
@@ -50,7 +52,8 @@ export async function readBatches(
   let leaderEpoch = -1;
   for (let at = 0, end, inflated = 0; at + LENGTH_END <= bytes.length && inflated < CHUNK_BYTES; at = end) {
     end = at + LENGTH_END + bytes.readInt32BE(at + At.length);
-    if (end > bytes.length) break;
+    // A broker sends the first batch whole or not at all, so fetching that again would never end.
+    if (end > bytes.length && at > 0) break;
     const baseOffset = readInt64(bytes, at + At.baseOffset);
     try {
       checkBatch(bytes, at, end);
@@ -94,13 +97,13 @@ export async function readBatches(
 function checkBatch(bytes: Buffer, at: number, end: number): void {
   if (end > at + At.magic && bytes[at + At.magic] < MAGIC)
     throw new Error('it is in the format from before Kafka 0.11.');
+  if (end > bytes.length) throw new Error('it claims more bytes than the broker sent.');
   if (end < at + BATCH_HEADER_BYTES || bytes[at + At.magic] !== MAGIC) throw new Error('its header is malformed.');
   if (crc32c(bytes.subarray(at + At.attributes, end)) !== bytes.readUInt32BE(at + At.crc)) {
     throw new Error("its checksum is wrong. The broker's disk or the network has damaged it.");
   }
-  if (bytes.readInt32BE(at + At.count) < 0 || bytes.readInt32BE(at + At.lastOffsetDelta) < 0) {
+  if ((bytes[at + At.baseOffset] | bytes[at + At.count] | bytes[at + At.lastOffsetDelta]) & SIGN)
     throw new Error('its header is malformed.');
-  }
 }
 
 /** The key of a marker is a version and a type, of two bytes each. */

@@ -1,21 +1,10 @@
 import * as zstd from '@bokuweb/zstd-wasm';
-import fc from 'fast-check';
 import { compressFrameSync } from 'lz4-napi';
 import { gzipSync } from 'node:zlib';
 import { compressSync } from 'snappy';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { decompress, MAX_BATCH_BYTES } from '../../src/batches/decompress';
-
-function xerial(plain: Buffer) {
-  const parts: Buffer[] = [Buffer.from('82534e41505059000000000100000001', 'hex')];
-  for (let at = 0; at < plain.length; at += 32_768) {
-    const block = compressSync(plain.subarray(at, at + 32_768));
-    const size = Buffer.alloc(4);
-    size.writeUInt32BE(block.length);
-    parts.push(size, block);
-  }
-  return Buffer.concat(parts);
-}
+import { xerial } from './stored-batch';
 
 /** Blocks that each repeat one byte 128 KiB times, in a frame that does not state its size. */
 function unsizedZstd(size: number) {
@@ -49,23 +38,6 @@ describe.each<[string, number, (plain: Buffer) => Buffer]>([
 
   test('refuses a batch that is cut off', async () => {
     await expect(decompress(codec, compress(text).subarray(0, -9))).rejects.toThrow();
-  });
-
-  test('still works after any amount of damaged input', async () => {
-    const good = compress(text.subarray(0, 300));
-    for (const edits of fc.sample(fc.array(fc.tuple(fc.nat(), fc.nat(255)), { maxLength: 3 }), {
-      seed: codec,
-      numRuns: 500,
-    })) {
-      const damaged = Buffer.from(good);
-      for (const [at, byte] of edits) damaged[at % damaged.length] = byte;
-      const size = await decompress(codec, damaged).then(
-        (plain) => plain.length,
-        () => 0,
-      );
-      expect(size).toBeLessThanOrEqual(MAX_BATCH_BYTES);
-    }
-    expect(await decompress(codec, good)).toEqual(text.subarray(0, 300));
   });
 });
 

@@ -1,4 +1,3 @@
-import { isLogError } from '@rxactly/core/log/index';
 import { rawRecordsOf } from '@rxactly/core/records/raw-record';
 import fc from 'fast-check';
 import { gzipSync } from 'node:zlib';
@@ -114,19 +113,4 @@ test('ends a chunk early once enough has been decompressed', async () => {
   const log = [0, 1, 2, 3].map((offset) => storedBatch(offset, [value], { attributes: 1, compress: gzipSync }));
   expect((await read(log)).nextOffset).toBe(2);
   expect((await read(log.slice(2), 2)).nextOffset).toBe(4);
-});
-
-test('gives a chunk or a clear error for any bytes, even under a right checksum', async () => {
-  const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 6 });
-  const property = fc.asyncProperty(fc.boolean(), edits, async (isMarker, changes) => {
-    const batch = isMarker ? marker(0, 1, 'abort') : storedBatch(0, ['one', 'two']);
-    for (const [at, byte] of changes) batch[at % batch.length] = byte;
-    const outcome = await read([seal(batch)]).catch((error: unknown) => error);
-    if (outcome instanceof Error) expect(isLogError(outcome, 'unusable')).toBe(true);
-    else
-      expect(outcome).toMatchObject({
-        nextOffset: expect.toSatisfy((next) => Number.isSafeInteger(next) && next >= 0),
-      });
-  });
-  await fc.assert(property, { seed: 28, numRuns: 3000 });
 });

@@ -1,5 +1,6 @@
 import { crc32c } from '@node-rs/crc32';
 import { batchesOf } from '@rxactly/core/records/raw-record';
+import { compressSync } from 'snappy';
 import { At, Attribute } from '../../src/batches/header';
 import { writeBatch } from '../../src/batches/write-batch';
 import { writeInt64 } from '../../src/protocol/schema';
@@ -43,4 +44,16 @@ export function marker(offset: number, producerId: number, outcome: 'abort' | 'c
 export function seal(batch: Buffer) {
   batch.writeUInt32BE(crc32c(batch.subarray(At.attributes)), At.crc);
   return batch;
+}
+
+/** Snappy as Java frames it. */
+export function xerial(plain: Buffer) {
+  const parts: Buffer[] = [Buffer.from('82534e41505059000000000100000001', 'hex')];
+  for (let at = 0; at < plain.length; at += 32_768) {
+    const block = compressSync(plain.subarray(at, at + 32_768));
+    const size = Buffer.alloc(4);
+    size.writeUInt32BE(block.length);
+    parts.push(size, block);
+  }
+  return Buffer.concat(parts);
 }
