@@ -3,7 +3,7 @@ export type { Client } from './app/client';
 export type { Message } from './app/draft';
 export type { CommittedRecord, ObserveOptions } from './app/observer';
 export type { Transaction } from './app/sender';
-export type { Status, TaskStatus } from './app/status';
+export type { Activity, InputStatus, Status, TaskStatus, WorkerStatus } from './app/status';
 export { NotOwnerError, type Owner, type StoreReader } from './app/store-reader';
 export type { ByteWriter } from './bytes/byte-writer';
 export {
@@ -39,6 +39,7 @@ export { crc32Partitioner, type Partitioner } from './records/partitioners';
 export type { KeyedRecord, StreamRecord } from './records/stream-record';
 export type { AppState } from './runtime/instance';
 export { store, type Store, type StoreDefinition } from './state/store';
+export type { Counter } from './task/tallies';
 export type { Duration } from './time/duration';
 export { type DueTimer, timers, type Timers } from './timers/timers';
 export type { Operator } from './topology/operator';

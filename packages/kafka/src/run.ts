@@ -35,6 +35,8 @@ export interface ConnectOptions {
   /** Ends the transactional id. If it is the same after a crash, the transaction that was left open is ended at once. */
   readonly instance?: string;
   readonly logger?: Logger;
+  /** Passes the active trace on in what is sent. */
+  readonly tracing?: AppOptions['tracing'];
 }
 
 /** The topologies that this process has run. */
@@ -84,12 +86,14 @@ async function start<Deps>(
 
   // Only now, so that a mistake in the set-up is reported once.
   workers = new Workers({
-    ...{ app: topology.name, count, stopTimeout, logger },
+    ...{ app: topology.name, count, stopTimeout, logger: app.instance.settings.logger },
     // Workers always have names, so that a replacement takes over with no wait for the session to end.
     instance: instance ?? folder.id,
     leave: instance === undefined,
     fail: (error) => app.instance.fail(error),
   });
+  const ownStatus = app.status.bind(app);
+  app.status = () => ({ ...ownStatus(), workers: workers.statuses() });
   // A failure goes through `stop` too.
   const stopPrimary = app.stop.bind(app);
   app.stop = (stopOptions) => {
@@ -106,11 +110,11 @@ async function start<Deps>(
  * @example const client = await connect({ kafka: { brokers: ['localhost:9092'] } });
  */
 export async function connect(options: ConnectOptions): Promise<Client> {
-  checkOptionNames('connect()', options, ['kafka', 'name', 'instance', 'logger']);
+  checkOptionNames('connect()', options, ['kafka', 'name', 'instance', 'logger', 'tracing']);
   const { kafka, name = 'rxactly', ...rest } = options;
-  const { logger, instance = randomUUID() } = settingsOf(rest);
+  const { logger, tracing, instance = randomUUID() } = settingsOf(rest);
   const log = kafkaLog(checkKafka('connect()', kafka), logger);
-  return startClient(checkName('The name of connect()', name), instance, { log, clock: systemClock }, logger);
+  return startClient(checkName('The name of connect()', name), instance, { log, clock: systemClock }, logger, tracing);
 }
 
 function checkKafka(owner: string, kafka: KafkaConfig | undefined): KafkaConfig {

@@ -1,3 +1,4 @@
+import type { Status } from '@rxactly/core/app/status';
 import * as errors from '@rxactly/core/errors';
 import { LogError } from '@rxactly/core/log/index';
 
@@ -17,6 +18,7 @@ export type ToWorker = { readonly rxactly: 'stop'; readonly leave: boolean };
 export type ToPrimary =
   /** The script has come to its `run()`. */
   | { readonly rxactly: 'arrived' }
+  | { readonly rxactly: 'status'; readonly status: Status }
   /** It could not start for want of a broker. */
   | { readonly rxactly: 'unavailable'; readonly error: PackedError }
   | { readonly rxactly: 'failed'; readonly error: PackedError };

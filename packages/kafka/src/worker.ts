@@ -2,6 +2,8 @@ import type { App } from '@rxactly/core/app/app';
 import { isLogError } from '@rxactly/core/log/index';
 import { ORDERS_VARIABLE, packError, type ToPrimary, type ToWorker, type WorkerOrders } from './worker-messages';
 
+const REPORT_MS = 1000;
+
 const orders = takeOrders();
 let serving: Promise<void> | undefined;
 
@@ -32,6 +34,7 @@ async function serve({ instance, leave }: WorkerOrders, start: (instance: string
   try {
     app = await start(instance);
     void stopAsked.then((leave) => app!.stop({ leave }));
+    report(app);
     await app.done;
     process.exit(0);
   } catch (error) {
@@ -41,6 +44,19 @@ async function serve({ instance, leave }: WorkerOrders, start: (instance: string
     });
     process.exit(1);
   }
+}
+
+/** The primary answers for all processes in `status()`, and so in health checks and metrics. */
+function report(app: App): void {
+  let isSending = false;
+  const send = (): void => {
+    // Or reports would pile up while the primary is blocked.
+    if (isSending) return;
+    isSending = true;
+    void tell({ rxactly: 'status', status: app.status() }).then(() => (isSending = false));
+  };
+  app.state$.subscribe(send);
+  setInterval(send, REPORT_MS).unref();
 }
 
 function tell(message: ToPrimary): Promise<void> {

@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { setMaxListeners } from 'node:events';
 import { isMainThread } from 'node:worker_threads';
+import type { Status, WorkerStatus } from '@rxactly/core/app/status';
 import { ConfigError, RxactlyError } from '@rxactly/core/errors';
 import type { Logger } from '@rxactly/core/logger';
 import { checkCount } from '@rxactly/core/options';
@@ -56,6 +57,7 @@ export function checkWorkers(count: number, app: string, address: string | undef
 export class Workers {
   private readonly children = new Set<ChildProcess>();
   private readonly arrived = new WeakSet<ChildProcess>();
+  private readonly heard = new Map<string, { time: number; status?: Status }>();
   private readonly stopping = new AbortController();
   /** Resolves when all have exited, after `stop`. */
   readonly ended: Promise<unknown>;
@@ -64,6 +66,11 @@ export class Workers {
     setMaxListeners(setting.count, this.stopping.signal);
     const names = Array.from({ length: setting.count - 1 }, (_, index) => `${setting.instance}-worker-${index + 2}`);
     this.ended = Promise.all(names.map((name) => this.keepRunning(name).catch((error: Error) => setting.fail(error))));
+  }
+
+  statuses(): WorkerStatus[] {
+    const now = clock.now();
+    return [...this.heard].map(([instance, { time, status }]) => ({ instance, silentMs: now - time, status }));
   }
 
   stop(leave = this.setting.leave): void {
@@ -119,12 +126,14 @@ export class Workers {
       stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
     });
     this.children.add(child);
+    this.heard.set(instance, { time: clock.now() });
     const cancelWarning = clock.after(SLOW_START_MS, () =>
       logger.warn(`${who} has not come to run() after a minute. The script has to call it whenever it is started.`),
     );
     let report: ToPrimary | undefined;
     child.on('message', (message: Partial<ToPrimary> | null) => {
       if (!message?.rxactly) return; // the script's own
+      if (message.rxactly === 'status') return void this.heard.set(instance, { ...message, time: clock.now() });
       report = message as ToPrimary;
       this.arrived.add(child);
       cancelWarning();
@@ -138,6 +147,7 @@ export class Workers {
       });
     }).finally(() => {
       this.children.delete(child);
+      this.heard.set(instance, { time: clock.now() });
       cancelWarning();
     });
   }

@@ -21,7 +21,7 @@ import { EmbeddedTopics, type PartitionCounts } from './harness/embedded-topics'
 import { RealWork } from './harness/real-work';
 import { inVirtualTime } from './harness/virtual-rxjs';
 
-export interface TestAppOptions extends Pick<AppOptions, 'logger' | 'cacheBytes' | 'retired'> {
+export interface TestAppOptions extends Pick<AppOptions, 'logger' | 'cacheBytes' | 'retired' | 'tracing'> {
   /** 1 by default. Topics that are named here exist from the start, as a pattern may need. */
   readonly partitions?: PartitionCounts;
   /** Where virtual time begins. By default, at the start of 2025. */
@@ -87,7 +87,7 @@ class DrivenApp<Deps> implements TestApp<Deps> {
     private topology: Topology<Deps>,
     options: TestAppOptions & { readonly deps?: Deps },
   ) {
-    const names = ['deps', 'partitions', 'now', 'patience', 'logger', 'cacheBytes', 'retired'];
+    const names = ['deps', 'partitions', 'now', 'patience', 'logger', 'cacheBytes', 'retired', 'tracing'];
     checkOptionNames('testApp()', options, names);
     const { partitions = 1, now, patience = '3s', logger = warningsOnly, ...rest } = options;
     const clock = (this.clock = new VirtualClock(now === undefined ? now : checkTimestamp(Number(now))));

@@ -54,12 +54,7 @@ export class RunningApp implements App {
       onTrouble: (error) => this.errors.next(asError(error)),
       onFatal: (error) => this.onFatal(error),
     }));
-    this.messaging = openMessaging(
-      instance.app,
-      `${instance.transactionalId}.send`,
-      platform,
-      instance.settings.logger,
-    );
+    this.messaging = openMessaging(instance.app, `${instance.transactionalId}.send`, platform, instance.settings);
     ({ send: this.send, transaction: this.transaction, observe: this.observe } = this.messaging);
     this.done = this.completion.promise;
     this.state$ = this.state.pipe(distinctUntilChanged());
@@ -78,7 +73,7 @@ export class RunningApp implements App {
   }
 
   status(): Status {
-    return statusOf(this.instance);
+    return statusOf(this.instance, this.state.value);
   }
 
   stop(options: StopOptions = {}): Promise<void> {

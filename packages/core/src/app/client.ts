@@ -2,6 +2,7 @@ import type { Observable } from 'rxjs';
 import type { Logger } from '../logger';
 import { Destinations, prepareCodec } from '../output/destinations';
 import type { Platform } from '../runtime/platform';
+import type { Settings } from '../runtime/settings';
 import { Trouble } from '../runtime/trouble';
 import { within } from '../time/clock';
 import type { Topic } from '../topology/topic';
@@ -31,11 +32,13 @@ export interface OpenMessaging extends Messaging {
 
 type Connection = Pick<Platform, 'log' | 'clock' | 'choreClock' | 'prepareCodec'>;
 
+type Reporting = Pick<Settings, 'logger' | 'tracing'>;
+
 export function openMessaging(
   app: string,
   transactionalId: string,
   connection: Connection,
-  logger: Logger,
+  { logger, tracing }: Reporting,
 ): OpenMessaging {
   const { log, clock, prepareCodec: prepare = prepareCodec } = connection;
   const observer = new Observer({
@@ -45,8 +48,13 @@ export function openMessaging(
     prepare,
     trouble: new Trouble(clock, logger, () => {}),
   });
-  const sender = new Sender(log, clock, new Destinations(log, clock, prepare), transactionalId, () =>
-    observer.settled(),
+  const sender = new Sender(
+    log,
+    clock,
+    new Destinations(log, clock, prepare),
+    transactionalId,
+    () => observer.settled(),
+    tracing,
   );
   return {
     send: (topic, messages) => sender.send(topic, messages),
@@ -61,7 +69,13 @@ export function openMessaging(
 
 const STOP_TIMEOUT_MS = 20_000;
 
-export async function startClient(name: string, id: string, connection: Connection, logger: Logger): Promise<Client> {
+export async function startClient(
+  name: string,
+  id: string,
+  connection: Connection,
+  logger: Logger,
+  tracing?: Settings['tracing'],
+): Promise<Client> {
   const { log } = connection;
   try {
     await log.connect();
@@ -69,6 +83,6 @@ export async function startClient(name: string, id: string, connection: Connecti
     await log.close();
     throw error;
   }
-  const { close, ...messaging } = openMessaging(name, `${name}.${id}.send`, connection, logger);
+  const { close, ...messaging } = openMessaging(name, `${name}.${id}.send`, connection, { logger, tracing });
   return { ...messaging, stop: () => close(STOP_TIMEOUT_MS).then(() => log.close()) };
 }

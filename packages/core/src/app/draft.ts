@@ -3,6 +3,7 @@ import { ConfigError } from '../errors';
 import type { Destinations } from '../output/destinations';
 import { OutgoingRecords } from '../output/outgoing-records';
 import type { HeadersInit } from '../records/headers';
+import type { Tracing } from '../task/tracing';
 import type { Clock } from '../time/clock';
 import type { Topic } from '../topology/topic';
 
@@ -29,6 +30,7 @@ export class Draft {
   constructor(
     private readonly destinations: Destinations,
     private readonly clock: Clock,
+    private readonly tracing?: Tracing,
   ) {}
 
   send<K, V>(topic: Topic<K, V>, messages: Messages<K, V>): Promise<void> {
@@ -68,7 +70,8 @@ export class Draft {
   private add(topic: Topic, message: Message<unknown, unknown>): void {
     if (message?.value === undefined)
       throw new ConfigError(`A message for topic "${topic.name}" needs a value, as in { key, value }.`);
-    const { key, value, headers, timestamp = this.clock.now() } = message;
+    const { key, value, timestamp = this.clock.now() } = message;
+    const headers = this.tracing ? this.tracing.headersToSend(message.headers) : message.headers;
     this.records.addNew(this.destinations.routeTo(topic), { key, value, headers, timestamp: Number(timestamp) });
     if (this.records.byteLength > LARGEST_TRANSACTION_BYTES)
       throw new ConfigError('A transaction may hold at most 256 MiB.');

@@ -4,6 +4,7 @@ import type { Destinations } from '../output/destinations';
 import { OutgoingRecords } from '../output/outgoing-records';
 import { TRANSACTION_TIMEOUT_MS } from '../runtime/platform';
 import { Fifo } from '../task/fifo';
+import type { Tracing } from '../task/tracing';
 import type { Clock } from '../time/clock';
 import type { Topic } from '../topology/topic';
 import { Draft, type Messages } from './draft';
@@ -41,10 +42,11 @@ export class Sender {
     private readonly transactionalId: string,
     /** Resolves when records may go out. */
     private readonly gate: () => Promise<unknown>,
+    private readonly tracing?: Tracing,
   ) {}
 
   async transaction<T>(work: (transaction: Transaction) => T | PromiseLike<T>): Promise<T> {
-    const draft = new Draft(this.destinations, this.clock);
+    const draft = new Draft(this.destinations, this.clock, this.tracing);
     let result: T;
     try {
       result = await work({ send: (topic, messages) => draft.send(topic, messages) });
@@ -56,7 +58,7 @@ export class Sender {
   }
 
   send<K, V>(topic: Topic<K, V>, messages: Messages<K, V>): Promise<void> {
-    const draft = new Draft(this.destinations, this.clock);
+    const draft = new Draft(this.destinations, this.clock, this.tracing);
     void draft.send(topic, messages);
     return this.submit(draft);
   }

@@ -3,6 +3,7 @@ import type { ClusterInfo } from '../log';
 import { Destinations, prepareCodec } from '../output/destinations';
 import { Instance } from '../runtime/instance';
 import type { Platform } from '../runtime/platform';
+import { RecentErrors } from '../runtime/recent-errors';
 import { type AppOptions, type Settings, settingsOf } from '../runtime/settings';
 import { TopicMap } from '../runtime/topic-map';
 import { openLocalState } from '../state/local-state';
@@ -22,7 +23,9 @@ export async function startApp<Deps>(
 ): Promise<RunningApp> {
   const { log, clock, prepareCodec: prepare = prepareCodec } = platform;
   try {
-    const settings = settingsOf(options);
+    const given = settingsOf(options);
+    const recentErrors = new RecentErrors(clock);
+    const settings = { ...given, recentErrors, logger: recentErrors.around(given.logger) };
     const plan = checkTopology(topology).plan(options.deps);
     const cluster = await log.connect();
     const destinations = new Destinations(log, clock, prepare);

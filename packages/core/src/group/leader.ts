@@ -22,11 +22,9 @@ export function assignmentsFor(encoded: ReadonlyMap<string, MemberSubscription>)
   const peers = members.map((member) => member.peer);
   const departed = new Set(members.flatMap((member) => member.knownIds));
   for (const { transactionalId } of peers) departed.delete(transactionalId);
-  const statefulTopics = members.flatMap(({ groups }) =>
-    groups.flatMap(({ topics, stores }) => (stores.length > 0 ? topics.slice(0, 1) : [])),
-  );
+  const firstTopics = members.flatMap(({ groups }) => groups.flatMap(({ topics }) => topics.slice(0, 1)));
   const owners = new Map(
-    [...new Set(statefulTopics)].map((topic) => [topic, Array<number>(partitionCounts.get(topic)!).fill(-1)]),
+    [...new Set(firstTopics)].map((topic) => [topic, Array<number>(partitionCounts.get(topic)!).fill(-1)]),
   );
   [...reports.keys()].forEach((memberId, index) => {
     for (const { topic, partition } of shares.get(memberId)!.active) owners.get(topic)?.splice(partition, 1, index);

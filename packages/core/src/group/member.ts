@@ -38,6 +38,7 @@ export class GroupMember {
   private knownIds: readonly string[] = [];
   private confirmations: ((membership: Membership) => void)[] = [];
   private fencedAt: number[] = [];
+  private acceptedAt: number;
   private readonly pause: Wakeable;
 
   constructor(
@@ -46,6 +47,12 @@ export class GroupMember {
     private readonly host: MemberHost,
   ) {
     this.pause = new Wakeable(clock);
+    this.acceptedAt = clock.now();
+  }
+
+  /** Since the broker last accepted this member. */
+  get silentMs(): number {
+    return Math.max(0, this.clock.now() - this.acceptedAt);
   }
 
   get isStable(): boolean {
@@ -97,6 +104,7 @@ export class GroupMember {
       try {
         if (this.isStable) await this.group.heartbeat(this.membership!);
         else if (!(await this.joinAndSync())) continue;
+        this.acceptedAt = this.clock.now();
         for (const resolve of this.confirmations.splice(0, waiting)) resolve(this.membership!);
         if (this.confirmations.length === 0 && this.isStable) await this.pause.sleep(HEARTBEAT_MS);
       } catch (error) {

@@ -27,7 +27,7 @@ export interface Assignment extends Share {
   readonly peers: readonly Peer[];
   /** The transactional ids of members that have gone. */
   readonly departedIds: readonly string[];
-  /** For one topic of each stateful group: per partition, its owner's index in `peers`, or -1. */
+  /** For one topic of each group: per partition, its owner's index in `peers`, or -1. */
   readonly owners: Readonly<Record<string, readonly number[]>>;
 }
 

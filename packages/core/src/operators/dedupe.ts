@@ -46,11 +46,12 @@ function perKey<K, V>(options: DedupeOptions<K, V>): Operator<K, V> {
     stores: [definition],
     create(context) {
       const seen = context.store(definition);
+      const dropped = context.counter('duplicates_dropped');
       const key: KeyPart[] = ['', '']; // one array for all records
       return onEach((record, output) => {
         key[0] = record;
         key[1] = exactId(check(id(record.value, record)));
-        if (seen.has(key)) return;
+        if (seen.has(key)) return dropped.add();
         seen.set(key, true);
         output.next(record);
       });

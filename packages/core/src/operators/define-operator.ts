@@ -2,6 +2,7 @@ import type { Observable, OperatorFunction } from 'rxjs';
 import { checkFunction } from '../options';
 import type { KeyedRecord, StreamRecord } from '../records/stream-record';
 import type { Store, StoreDefinition } from '../state/store';
+import type { Counter } from '../task/tallies';
 import type { DueTimer, Timers, TimersDefinition } from '../timers/timers';
 import { addNode } from '../topology/graph';
 import { type AnyOperator, applyOperators, type Operator, operatorOf } from '../topology/operator';
@@ -56,6 +57,8 @@ export interface StepContext {
   store<V>(definition: StoreDefinition<V>): Store<V>;
   /** Timers that the operator declared. */
   timers<K>(definition: TimersDefinition, onDue: (timer: DueTimer<K>) => void): Timers;
+  /** Counts for `status()` and the metrics, under a name such as `'late_records'`. Only committed work shows. */
+  counter(name: string): Counter;
   /** The wall time, which is virtual in tests. */
   now(): number;
   /** Holds the record's place. Once it is resolved, and all before it are released, `release` gets the result. */

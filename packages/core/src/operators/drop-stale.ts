@@ -32,12 +32,14 @@ export function dropStale<K, V>(options: DropStaleOptions<K, V>): Operator<K, V>
     stores: [definition],
     create(context) {
       const versions = context.store(definition);
+      const dropped = context.counter('stale_dropped');
       return filter((record) => {
         const version = comparable(check(by(record.value, record)));
         const newest = versions.get(record);
-        if (newest !== undefined && version <= newest) return false;
-        versions.set(record, version);
-        return true;
+        const isNewer = newest === undefined || version > newest;
+        if (isNewer) versions.set(record, version);
+        else dropped.add();
+        return isNewer;
       });
     },
   });

@@ -1,5 +1,6 @@
 import { flowOf, type StreamRecord } from '../records/stream-record';
 import { Fifo } from '../task/fifo';
+import { inSpan, runningSpan } from '../task/tracing';
 
 /**
  * Work that calls `done` when the next of its key may start. If that will take until other records are through, it first
@@ -34,7 +35,7 @@ export class KeyLanes {
       if (key !== undefined) this.lanes.set(key, lane);
       this.fresh.push(lane);
     }
-    lane.waiting.push(job);
+    lane.waiting.push(inSpan(runningSpan(), job));
     this.startJobs();
   }
 

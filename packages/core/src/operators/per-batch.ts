@@ -4,6 +4,7 @@ import { checkCount, checkOptionNames } from '../options';
 import type { StreamRecord } from '../records/stream-record';
 import { Fifo } from '../task/fifo';
 import { idempotencyKeyOf } from '../task/idempotency-key';
+import { inSpan } from '../task/tracing';
 import type { PerBatch } from '../topology/ladders';
 import { defineOperator } from './define-operator';
 import { onEach } from './on-each';
@@ -88,7 +89,8 @@ class Batches {
       },
     };
     const values = records.map(({ record }) => record.value);
-    this.runs.start(
+    const start = inSpan(records[0].span, this.runs.start.bind(this.runs));
+    start(
       scope,
       values,
       (outputs) => this.complete(records, outputs),

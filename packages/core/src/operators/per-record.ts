@@ -1,6 +1,7 @@
 import { finalize, pipe } from 'rxjs';
 import { checkCount, checkOptionNames } from '../options';
 import type { StreamRecord } from '../records/stream-record';
+import { runningSpan } from '../task/tracing';
 import type { PerRecord } from '../topology/ladders';
 import type { Operator } from '../topology/operator';
 import type { CallScope } from './call';
@@ -71,6 +72,8 @@ export function perRecordStep<K, V, R>(kind: string, all: readonly unknown[]): O
 }
 
 export class RecordScope implements CallScope {
+  readonly span = runningSpan();
+
   constructor(
     readonly record: AnyRecord,
     readonly result: Deferred<unknown[]>,

@@ -8,17 +8,21 @@ import {
 } from '../log';
 import { OutgoingRecords } from '../output/outgoing-records';
 import type { TaskState } from '../state/task-state';
+import type { Tallies } from '../task/tallies';
 import type { Cancel, Clock } from '../time/clock';
+import type { Meters } from './meters';
 
 /** A task, as far as a transaction cares. */
 export interface Contributor {
   readonly offsets: readonly CommittedOffset[];
   readonly state: TaskState | undefined;
+  readonly tallies?: Tallies;
 }
 
 export interface CommitterHost {
   readonly groupId: string;
   readonly clock: Clock;
+  readonly meters: Meters;
   /** Tasks wait while the next transaction holds this much. */
   maxBytes(): number;
   membership(): Membership;
@@ -118,12 +122,15 @@ export class Committer {
       const offsets = [...contributors].flatMap((contributor) => contributor.offsets);
       const sealed = [...contributors].flatMap(({ state }) => (state ? [state.seal()] : []));
       batches = [...sealed.flatMap((state) => state.batches), ...records.batches()];
+      const counted = [...contributors].map(({ tallies }) => tallies?.seal());
       host.onRoom();
       const [baseOffsets] = await Promise.all([producer.produce(batches), this.sendOffsets(offsets), host.verify()]);
       if (this.isClosed()) return;
       await producer.end('commit');
       if (this.isClosed()) return;
       for (const state of sealed) state.confirm(baseOffsets.splice(0, state.batches.length));
+      for (const confirm of counted) confirm?.();
+      host.meters.onCommitted(batches, host.clock.now() - this.lastBegan);
       host.onCommitted(offsets);
       for (const resolve of flushes) resolve();
       if (producer.isSpent)

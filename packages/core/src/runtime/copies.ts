@@ -1,6 +1,6 @@
 import type { MemberReport } from '../group/assignment';
 import { isLogError } from '../log';
-import type { LocalState, RestoreProgress, TaskState } from '../state/task-state';
+import type { LocalState, RestoreProgress, StoreSize, TaskState } from '../state/task-state';
 import type { TaskSpec } from '../task/task-host';
 import { storeNames } from '../topology/plan';
 import type { Trouble } from './trouble';
@@ -31,6 +31,10 @@ export class Copies {
 
   get isFull(): boolean {
     return this.local.isFull;
+  }
+
+  sizes(): StoreSize[] {
+    return this.local.sizes();
   }
 
   report(): MemberReport['copies'] {

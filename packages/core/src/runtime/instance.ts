@@ -9,9 +9,10 @@ import type { LocalState } from '../state/task-state';
 import type { TaskSpec } from '../task/task-host';
 import { type Clock, within } from '../time/clock';
 import { Copies } from './copies';
+import { Meters } from './meters';
 import { type Platform, TRANSACTION_TIMEOUT_MS } from './platform';
 import type { Counts, Runtime } from './runtime';
-import type { Settings } from './settings';
+import type { AppSettings } from './settings';
 import { StallGuard } from './stall-guard';
 import { Term } from './term';
 import type { TopicMap } from './topic-map';
@@ -44,6 +45,7 @@ export class Instance implements Runtime {
   readonly upkeep: Upkeep;
   readonly signal: AbortSignal;
   readonly counts: Counts = { inputs: 0, commits: 0, recoveries: 0, rebalances: 0 };
+  readonly meters = new Meters();
   term: Term | undefined;
   private isHalted = false;
   /** A term ended within a transaction, which no new epoch has ended yet. */
@@ -52,7 +54,7 @@ export class Instance implements Runtime {
 
   constructor(
     platform: Platform,
-    readonly settings: Settings,
+    readonly settings: AppSettings,
     readonly topicMap: TopicMap,
     readonly destinations: Destinations,
     local: LocalState | undefined,
@@ -72,7 +74,7 @@ export class Instance implements Runtime {
     this.policies = new Policies();
     this.copies = local && new Copies(local, { trouble: this.trouble, fail, onCaughtUp: () => this.askForWarmTasks() });
     this.guard = new StallGuard(clock, logger, settings.sessionTimeout, () => this.member.rejoin());
-    this.upkeep = new Upkeep(this, () => this.term?.tasks ?? []);
+    this.upkeep = new Upkeep(this, () => this.term);
     this.member = new GroupMember(this.group, this.choreClock, {
       instanceId: instance,
       sessionTimeoutMs: () => this.guard.sessionTimeoutMs,
@@ -126,8 +128,8 @@ export class Instance implements Runtime {
     member.close();
     const farewells = [
       this.upkeep.purge(),
-      leavesGroup && member.leave(),
-      (isStillOurs(problem) || this.hasLeftTransaction) && this.settle(this.transactionalId),
+      leavesGroup ? member.leave() : Promise.resolve(),
+      isStillOurs(problem) || this.hasLeftTransaction ? this.settle(this.transactionalId) : Promise.resolve(),
     ];
     await within(clock, Math.min(deadline - clock.now(), 3000), Promise.allSettled(farewells));
   }

@@ -4,7 +4,8 @@ import type { Destinations } from '../output/destinations';
 import type { Policies } from '../policies/policies';
 import type { Clock } from '../time/clock';
 import type { Copies } from './copies';
-import type { Settings } from './settings';
+import type { Meters } from './meters';
+import type { AppSettings } from './settings';
 import type { StallGuard } from './stall-guard';
 import type { TopicMap } from './topic-map';
 import type { Trouble } from './trouble';
@@ -16,7 +17,7 @@ export interface Runtime {
   readonly group: LogGroup;
   readonly clock: Clock;
   readonly choreClock: Clock;
-  readonly settings: Settings;
+  readonly settings: AppSettings;
   readonly member: GroupMember;
   readonly topicMap: TopicMap;
   readonly destinations: Destinations;
@@ -26,6 +27,7 @@ export interface Runtime {
   readonly trouble: Trouble;
   readonly guard: StallGuard;
   readonly counts: Counts;
+  readonly meters: Meters;
   /** Aborts when the instance begins to stop. */
   readonly signal: AbortSignal;
   onCommitted(offsets: readonly CommittedOffset[]): void;

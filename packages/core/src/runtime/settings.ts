@@ -2,7 +2,9 @@ import { ConfigError } from '../errors';
 import type { OffsetQuery } from '../log';
 import { defaultLogger, type Logger } from '../logger';
 import { checkCount, checkName, checkOptionNames } from '../options';
+import type { Tracing } from '../task/tracing';
 import { type Duration, toMillis } from '../time/duration';
+import type { RecentErrors } from './recent-errors';
 
 export type StartAt = 'earliest' | 'latest' | Date;
 
@@ -34,11 +36,13 @@ export interface AppOptions {
   readonly internalTopics?: InternalTopicOptions;
   /** The stores and repartitions that were taken out of the topology on purpose, and whose topics are still there. */
   readonly retired?: readonly string[];
+  /** `openTelemetry()` of `rxactly/monitor`, for a span around each record. Off by default. */
+  readonly tracing?: Tracing;
 }
 
 export const APP_OPTION_NAMES = [
   ...['deps', 'instance', 'stateDir', 'logger', 'startAt', 'sessionTimeout', 'stopTimeout', 'cacheBytes', 'standbys'],
-  ...['address', 'internalTopics', 'retired'],
+  ...['address', 'internalTopics', 'retired', 'tracing'],
 ];
 
 export interface Settings extends AppOptions {
@@ -49,6 +53,11 @@ export interface Settings extends AppOptions {
   readonly standbys: number;
 }
 
+/** Those of an app that runs, whose logger also feeds `recentErrors`. */
+export interface AppSettings extends Settings {
+  readonly recentErrors: RecentErrors;
+}
+
 export function settingsOf(options: AppOptions): Settings {
   checkOptionNames('The app', options, APP_OPTION_NAMES);
   const { instance, logger = defaultLogger, startAt = 'earliest', internalTopics = {}, cacheBytes } = options;
@@ -57,6 +66,8 @@ export function settingsOf(options: AppOptions): Settings {
   if (typeof logger.warn !== 'function' || typeof logger.error !== 'function') {
     throw new ConfigError('The logger needs warn and error methods.');
   }
+  if (options.tracing !== undefined && typeof options.tracing?.startSpan !== 'function')
+    throw new ConfigError('tracing must be openTelemetry(), from rxactly/monitor.');
   checkOptionNames('internalTopics', internalTopics, ['replicas', 'config']);
   if (internalTopics.replicas !== undefined) checkCount('internalTopics.replicas', internalTopics.replicas);
   return {

@@ -1,5 +1,5 @@
 import { IntegrityError } from '../errors';
-import { isLogError, LogError, type LogProducer, type OutgoingBatch, type TopicPartition } from '../log';
+import { isLogError, LogError, type LogProducer, type OutgoingBatch, type Position, type TopicPartition } from '../log';
 import type { OutgoingRecords } from '../output/outgoing-records';
 import type { RestoreProgress } from '../state/task-state';
 import { FetchBudget } from '../task/fetch-budget';
@@ -18,6 +18,8 @@ export interface Holding {
   readonly spec: TaskSpec;
   phase: 'starting' | 'restoring' | 'running' | 'releasing';
   task: Task | undefined;
+  /** Where its inputs begin. Empty until that is read. */
+  starts: readonly Position[];
   readonly restoring: Map<string, RestoreProgress>;
   readonly cancel: AbortController;
 }
@@ -54,6 +56,7 @@ export class Term {
     this.committer = new Committer(producer, {
       clock,
       groupId: runtime.app,
+      meters: runtime.meters,
       // In case it was their size that made the last transactions fail.
       maxBytes: () => Math.max(TRANSACTION_BYTES / 2 ** trouble.failures, LEAST_TRANSACTION_BYTES),
       membership: () => member.membership!,
@@ -138,6 +141,7 @@ export class Term {
       spec,
       phase: 'starting',
       task: undefined,
+      starts: [],
       restoring: new Map(),
       cancel: new AbortController(),
     }));
@@ -174,6 +178,7 @@ export class Term {
     const { spec } = holding;
     const { signal } = holding.cancel;
     const positions = starts.map(({ position }) => position);
+    holding.starts = positions;
     let state;
     if (spec.part.stores.length > 0 && !signal.aborted) {
       holding.phase = 'restoring';
@@ -244,6 +249,9 @@ export class Term {
     return {
       ...{ app, log, clock, destinations, counts },
       logger: settings.logger,
+      meters: runtime.meters,
+      recentErrors: settings.recentErrors,
+      tracing: settings.tracing,
       policies: runtime.policies,
       budget: this.budget,
       watchSteps: guard.watchSteps,

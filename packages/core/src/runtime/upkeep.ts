@@ -2,10 +2,11 @@ import { messageOf } from '../errors';
 import { partitionKey } from '../group/protocol';
 import { isLogError, type Position } from '../log';
 import type { PartitionReader } from '../task/partition-reader';
-import type { Task } from '../task/task';
 import { sleep } from '../time/clock';
+import { ProgressWatch } from './progress-watch';
 import type { Runtime } from './runtime';
 import { TICK_MS } from './stall-guard';
+import type { Term } from './term';
 
 const METADATA_MS = 3000;
 const PURGE_MS = 10_000;
@@ -13,6 +14,7 @@ const FIRST_REPORT_MS = 30_000;
 
 /** What an instance does by the clock: it watches its topics, purges repartitions and reports what is stuck. */
 export class Upkeep {
+  readonly progress: ProgressWatch;
   private readonly purgeable = new Map<string, Position>();
   private readonly blocked = new WeakMap<PartitionReader, { offset: number; since: number }>();
   /** Each report comes after twice the wait of the one before. */
@@ -20,16 +22,20 @@ export class Upkeep {
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly tasks: () => Task[],
-  ) {}
+    private readonly term: () => Term | undefined,
+  ) {
+    this.progress = new ProgressWatch(runtime, term);
+  }
 
   start(): void {
     this.every(TICK_MS, () => this.inspect());
     this.every(METADATA_MS, () => this.watchTopics());
+    this.every(METADATA_MS, () => this.progress.askForEnds());
     if (this.runtime.topicMap.plan.relays.length > 0) this.every(PURGE_MS, () => this.purge());
   }
 
   onCommitted(offsets: readonly Position[]): void {
+    this.progress.onCommitted(offsets);
     for (const position of offsets)
       if (this.runtime.topicMap.isRelay(position.topic)) this.purgeable.set(partitionKey(position), position);
   }
@@ -37,7 +43,7 @@ export class Upkeep {
   /** For how long another producer's open transaction has kept the reader from going on. */
   blockedMs(reader: PartitionReader): number {
     const block = this.blocked.get(reader);
-    return block ? this.runtime.clock.now() - block.since : 0;
+    return block?.offset === reader.stableOffset ? this.runtime.clock.now() - block.since : 0;
   }
 
   async purge(): Promise<void> {
@@ -66,7 +72,8 @@ export class Upkeep {
 
   private inspect(): void {
     const { clock, guard } = this.runtime;
-    const tasks = this.tasks();
+    const tasks = this.term()?.tasks ?? [];
+    this.progress.tick();
     guard.tick(tasks);
     for (const { waiting, readers } of tasks) {
       if (waiting) {

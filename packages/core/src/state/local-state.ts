@@ -9,7 +9,7 @@ import { type Engine, LocalTask, sectionName } from './local-task';
 import { Restorer } from './restorer';
 import { Catalog, type Manifest, nameOf } from './runs/catalog';
 import { RunSet } from './runs/run-set';
-import type { LocalState, PlannedStore, StateCopy, TaskState } from './task-state';
+import type { LocalState, PlannedStore, StateCopy, StoreSize, TaskState } from './task-state';
 
 export interface LocalStateOptions {
   readonly app: string;
@@ -92,6 +92,14 @@ class ProcessState implements LocalState, Engine {
   copies(): StateCopy[] {
     const held = [...this.byName.values()].filter((copy) => copy.offset > 0 && !copy.damage);
     return held.map(({ store, partition, offset }) => ({ store, partition, offset }));
+  }
+
+  sizes(): StoreSize[] {
+    return [...this.options.changelogs.keys()].map((store) => {
+      const copies = [...this.byName.values()].filter((copy) => copy.store === store);
+      const diskBytes = copies.reduce((sum, { onDisk }) => sum + onDisk.byteLength, 0);
+      return { store, diskBytes, memoryBytes: copies.reduce((sum, { table }) => sum + table.byteLength, 0) };
+    });
   }
 
   /** Never true with nothing to commit, since a commit is what wakes the tasks. */

@@ -14,6 +14,7 @@ export interface LocalState {
   task(stores: readonly PlannedStore[], partition: number): TaskState;
   /** How far each changelog partition that this process has a copy of is applied. */
   copies(): StateCopy[];
+  sizes(): StoreSize[];
   /** The cache is full of changes that are not committed. Tasks then start no slice, and the committer hurries. */
   readonly isFull: boolean;
   /** Writes out what is committed, and unlocks the folder. */
@@ -24,6 +25,13 @@ export interface StateCopy {
   readonly store: string;
   readonly partition: number;
   readonly offset: number;
+}
+
+/** Of all the partitions that this process has a copy of. */
+export interface StoreSize {
+  readonly store: string;
+  readonly diskBytes: number;
+  readonly memoryBytes: number;
 }
 
 export interface RestoreProgress {

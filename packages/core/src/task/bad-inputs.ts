@@ -2,6 +2,7 @@ import { ConfigError, IntegrityError, RecordError } from '../errors';
 import type { PartPolicies } from '../policies/policies';
 import { delayAfter } from '../policies/retry-later';
 import type { Input } from '../records/stream-record';
+import type { GraphNode } from '../topology/graph';
 import type { Part } from '../topology/plan';
 import type { Slice } from './slice';
 import type { Failure } from './stages';
@@ -27,6 +28,11 @@ export class BadInputs {
   ) {
     this.policies = host.policies.of(part);
     this.mostPassed = -(room?.size ?? 0);
+    // From zero, or an alert on a counter's rise would miss the first.
+    for (const node of part.nodes) {
+      if (node.onError?.topics.length) this.count(node, 'dead_letters', 0);
+      if (node.onError?.retries) this.count(node, 'retries', 0);
+    }
   }
 
   /** Works out how many records have passed from how many are through, so that those which pass cost nothing. */
@@ -58,16 +64,31 @@ export class BadInputs {
     if (room?.keepsInLine(input, failure)) return;
     if (!node.onError) throw recordErrorOf(app, input, failure);
     const delayMs = delayAfter(input.attempt, error, node.onError.retries);
-    if (delayMs !== undefined) return room!.wait(input, delayMs);
+    const recordError = recordErrorOf(app, input, failure);
+    if (delayMs !== undefined) {
+      this.note(node, 'retries', `Will be retried. ${recordError.message}`);
+      return room!.wait(input, delayMs);
+    }
     this.policies.handle(node.onError, {
       input,
-      error: recordErrorOf(app, input, failure),
+      error: recordError,
       now: clock.now(),
       logger,
       write: (topic, record) => slice.records.addNew(destinations.routeTo(topic), record),
     });
     room?.finish(input);
     this.givenUp++;
+    if (node.onError.topics.length > 0) this.note(node, 'dead_letters', `Dead letter. ${recordError.message}`);
+    else this.note(node, 'records_skipped', `Skipped. ${recordError.message}`);
+  }
+
+  private note(node: GraphNode, counter: string, message: string): void {
+    this.count(node, counter, 1);
+    this.host.recentErrors.add('warn', message, `${counter} ${node.label}`);
+  }
+
+  private count({ label }: GraphNode, counter: string, amount: number): void {
+    this.slice.tallies.counter(label, counter).add(amount);
   }
 
   /** Passing over a timer would lose what it took out of its step's store, of which there are no bytes to set aside. */

@@ -13,6 +13,8 @@ export interface ReaderSetting {
   /** Records may wait for long, so they must not keep a whole response of many partitions alive. */
   readonly copiesChunks?: boolean;
   readonly onChunk: () => void;
+  /** This many records are about to be taken. */
+  readonly onRun?: (count: number) => void;
   /** Tells whether the fetch should be made again. */
   readonly onError: (error: unknown, reader: PartitionReader) => Promise<boolean>;
 }
@@ -29,6 +31,7 @@ export class PartitionReader {
   private runs: InputRuns | undefined = undefined;
   private run: Input[] = [];
   private nextInRun = 0;
+  private lastTimestamp: number | undefined = undefined;
   private current: ChunkEnd;
   private ahead: Chunk | undefined = undefined;
   private isFetching = false;
@@ -54,6 +57,13 @@ export class PartitionReader {
     return this.current.nextOffset;
   }
 
+  /** Of the next record. While a backlog is being fetched, that of the last one stands in. */
+  get nextTimestamp(): number | undefined {
+    return (
+      this.head?.timestamp ?? this.ahead?.batches[0]?.maxTimestamp ?? (this.isBehind ? this.lastTimestamp : undefined)
+    );
+  }
+
   /** It is known only at the end of a chunk. */
   leaderEpochBefore(offset: number): number {
     return offset === this.current.nextOffset ? this.current.leaderEpoch : -1;
@@ -68,7 +78,9 @@ export class PartitionReader {
   /** Moves past the record that `peek` gave. */
   skip(): void {
     if (this.nextInRun === this.run.length) {
+      this.lastTimestamp = this.head?.timestamp ?? this.lastTimestamp;
       this.run = this.runs!.next();
+      this.setting.onRun?.(this.run.length);
       this.nextInRun = 0;
     }
     if (this.nextInRun < this.run.length) this.head = this.run[this.nextInRun++];

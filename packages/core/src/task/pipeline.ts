@@ -9,6 +9,7 @@ import type { Codecs } from '../topology/topic';
 import { isAsync, type Layout } from './layout';
 import type { Stages } from './stages';
 import { type Receive, Step } from './step';
+import type { Tallies } from './tallies';
 
 export type ReceiveInput = (input: Input) => void;
 
@@ -20,6 +21,7 @@ export interface PipelineSetting {
   readonly stages: Stages;
   readonly state: TaskState | undefined;
   readonly clock: Clock;
+  readonly tallies: Tallies;
   /** What writes a sink's records. It may throw. */
   readonly writerFor: (node: SinkNode) => Receive;
   /** If given, it wraps what each step receives. */
@@ -81,6 +83,7 @@ export class Pipeline {
       stages,
       state,
       clock,
+      tallies: this.setting.tallies,
       onMisuse,
       outlet,
       identity: [app, node.label],

@@ -43,7 +43,7 @@ export class Processor {
 
   constructor(
     private readonly layout: Layout,
-    private readonly stages: Stages,
+    protected readonly stages: Stages,
     private readonly pipeline: Pipeline,
     private readonly slice: Slice,
     private readonly clock: Clock,

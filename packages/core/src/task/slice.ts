@@ -1,5 +1,6 @@
 import { OutgoingRecords } from '../output/outgoing-records';
 import type { TaskState } from '../state/task-state';
+import type { Tallies } from './tallies';
 
 /** The effects of a task since it last handed some to the committer. */
 export class Slice {
@@ -13,6 +14,7 @@ export class Slice {
    */
   constructor(
     private readonly state: TaskState | undefined,
+    readonly tallies: Tallies,
     private readonly nextTransaction?: () => OutgoingRecords,
   ) {}
 
@@ -27,15 +29,18 @@ export class Slice {
   savepoint(): void {
     this.outputs?.savepoint();
     this.state?.savepoint();
+    if (this.tallies.isChanged) this.tallies.savepoint();
   }
 
   rollBack(): void {
     this.outputs?.rollBack();
     this.state?.rollBackToSavepoint();
+    this.tallies.rollBack();
   }
 
   /** Begins the next slice, once this one's effects have been taken over. */
   reset(): void {
+    this.tallies.finishSlice();
     this.outputs = undefined;
     this.hasFiredTimers = false;
     this.oldestTimestamp = Infinity;

@@ -11,6 +11,7 @@ import { TimerQueue } from '../timers/timer-queue';
 import type { DueTimer, Timers, TimersDefinition } from '../timers/timers';
 import type { StepNode } from '../topology/graph';
 import type { SlotOwner, Stages } from './stages';
+import type { Counter, Tallies } from './tallies';
 
 export type Receive = (record: FlowRecord) => void;
 type AnyRecord = StreamRecord<unknown, unknown>;
@@ -20,6 +21,7 @@ export interface StepSetting {
   readonly state: TaskState | undefined;
   readonly keyCodec: Codec<unknown>;
   readonly clock: Clock;
+  readonly tallies: Tallies;
   readonly identity: readonly string[];
   readonly stage: number;
   /** What follows the step, or one of its sides. */
@@ -103,6 +105,10 @@ export class Step implements StepContext, SlotOwner {
       throw this.misuse(`must be keyed and declare timers "${definition.name}"`);
     queue.onDue = onDue as TimerQueue['onDue'];
     return queue;
+  }
+
+  counter(name: string): Counter {
+    return this.setting.tallies.counter(this.node.label, name);
   }
 
   now(): number {

@@ -4,6 +4,8 @@ import type { Destinations } from '../output/destinations';
 import type { OutgoingRecords } from '../output/outgoing-records';
 import type { Policies } from '../policies/policies';
 import type { SourcePartition } from '../records/stream-record';
+import type { Meters } from '../runtime/meters';
+import type { RecentErrors } from '../runtime/recent-errors';
 import type { PlannedStore } from '../state/task-state';
 import type { Clock } from '../time/clock';
 import type { Horizon } from '../timers/wall-timers';
@@ -15,6 +17,7 @@ import type { Layout } from './layout';
 import type { PartitionReader } from './partition-reader';
 import type { PipelineSetting } from './pipeline';
 import type { Task } from './task';
+import type { Tracing } from './tracing';
 
 export interface SourceUse {
   readonly node: SourceNode;
@@ -43,6 +46,9 @@ export interface TaskHost {
   readonly destinations: Destinations;
   readonly policies: Policies;
   readonly counts: { inputs: number };
+  readonly meters: Meters;
+  readonly recentErrors: RecentErrors;
+  readonly tracing: Tracing | undefined;
   readonly watchSteps?: PipelineSetting['watch'];
   /** The task may have something to do. */
   wake(task: Task): void;

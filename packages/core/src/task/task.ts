@@ -16,7 +16,10 @@ import { Processor } from './processor';
 import { Slice } from './slice';
 import { type Failure, Stages } from './stages';
 import type { Receive } from './step';
+import { Tallies } from './tallies';
 import type { TaskHost, TaskSpec } from './task-host';
+import { TracedProcessor, TracedStages } from './traced-stages';
+import { runningSpan } from './tracing';
 import { WaitingRoom } from './waiting-room';
 
 const SLICE_INPUTS = 2048;
@@ -28,6 +31,7 @@ export class Task {
   readonly readers: readonly PartitionReader[];
   /** Where its inputs stand after the last finished slice. */
   offsets: readonly CommittedOffset[];
+  readonly tallies: Tallies;
   private readonly ended = sharedAbortController();
   private readonly slice: Slice;
   private readonly stages: Stages;
@@ -50,19 +54,22 @@ export class Task {
     private readonly host: TaskHost,
   ) {
     const { part, stores, layout, sources } = spec;
-    const { app, clock, log, budget } = host;
+    const { app, clock, log, budget, meters, tracing } = host;
     const { signal } = this.ended;
-    const wake = (): void => host.wake(this);
+    const wake = tracing ? (): void => tracing.outside(() => host.wake(this)) : (): void => host.wake(this);
+    const tallies = (this.tallies = new Tallies(meters));
     this.offsets = starts;
-    this.slice = new Slice(state, layout.worksAhead ? () => host.nextTransaction() : undefined);
-    const stages = (this.stages = new Stages(layout.depth, wake));
+    this.slice = new Slice(state, tallies, layout.worksAhead ? () => host.nextTransaction() : undefined);
+    const stages = (this.stages = tracing
+      ? new TracedStages(layout.depth, wake, app, tracing)
+      : new Stages(layout.depth, wake));
     const pipeline = new Pipeline({
-      ...{ app, part, stores, layout, stages, state, clock },
-      writerFor: (node) => this.writerFor(node),
+      ...{ app, part, stores, layout, stages, state, clock, tallies },
+      writerFor: (node) => (tracing ? stamping(this.writerFor(node)) : this.writerFor(node)),
       watch: host.watchSteps,
       onMisuse: (error) => signal.aborted || host.fail(error),
     });
-    this.processor = new Processor(layout, stages, pipeline, this.slice, clock, {
+    this.processor = new (tracing ? TracedProcessor : Processor)(layout, stages, pipeline, this.slice, clock, {
       onBadInput: (input, failure) => {
         this.countPassed(1);
         return this.badInputs.handle(input, failure);
@@ -86,6 +93,7 @@ export class Task {
           budget,
           signal,
           onChunk: wake,
+          onRun: (count) => meters.onRead(source.topic, count),
           onError,
           valueCodec: readBy[0].codecs.value,
           copiesChunks: layout.depth > 0 || sources.length > 1,
@@ -104,9 +112,13 @@ export class Task {
     wake();
   }
 
+  /** It waits out an outage, or has too many records to retry. */
+  get isPaused(): boolean {
+    return this.processor.isHalted || (this.room !== undefined && this.room.space <= 0);
+  }
+
   get hasBacklog(): boolean {
-    const isPaused = this.processor.isHalted || (this.room !== undefined && this.room.space <= 0);
-    return !isPaused && this.readers.some((reader) => reader.isBehind);
+    return !this.isPaused && this.readers.some((reader) => reader.isBehind);
   }
 
   /** How many records wait for a retry, or behind one. */
@@ -120,6 +132,14 @@ export class Task {
     if (!open) return undefined;
     const steps = open.slots.filter((slot) => slot.isPending).map((slot) => slot.owner!.node.label);
     return { input: open.input, steps: [...new Set(steps)], since: this.waitingSince! };
+  }
+
+  /** Of the reader's first record that is not finished, as far as that is known. */
+  oldestTimestampIn(reader: PartitionReader): number | undefined {
+    for (const input of this.processor.unfinished())
+      if (input.source === reader.source && input.offset >= 0 && !(input instanceof WaitedInput))
+        return input.timestamp;
+    return reader.nextTimestamp;
   }
 
   /** Takes up to `limit` new inputs, finishes what it can, and tells whether there is more to do at once. */
@@ -245,6 +265,10 @@ export class Task {
     this.processor.isHalted = false;
     this.host.wake(this);
   }
+}
+
+function stamping(write: Receive): Receive {
+  return (record) => write(runningSpan()?.stamp(record) ?? record);
 }
 
 /** What hands an input to each of the sources that read its topic. */
