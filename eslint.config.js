@@ -8,7 +8,7 @@ const tests = ['test/**', 'packages/*/test/**', '**/*.test.ts'];
 const layers = {
   kafkajs: { regex: '^kafkajs/', message: "Only packages/kafka/src/kafkajs touches kafkajs's internals." },
   byPath: {
-    regex: '^(\\.\\./)+(packages/)?(core|kafka|avro|testing|databases|cli)/(src|test)/',
+    regex: '^(\\.\\./)+(packages/)?(core|kafka|avro|testing|databases|monitor|cli)/(src|test)/',
     message: 'Import another workspace by its name.',
   },
   root: { regex: '^rxactly(/|$)', message: 'The package is built from the source, so the source cannot import it.' },
