@@ -10,12 +10,9 @@ const results = topic(OUTPUT, { key: text(), value: json() });
 
 const paid = filter((payment) => payment.status !== 'void');
 const feeOf = ({ id, merchant, cents }) => ({ id, merchant, cents, fee: Math.floor((cents * 3) / 100) });
-const totals = () =>
-  rx.scan(
-    ({ n, total }, { id, cents }) => ({ id, n: n + 1, total: total + cents }),
-    { id: 0, n: 0, total: 0 },
-    { name: 'totals' },
-  );
+const nothing = { id: 0, n: 0, total: 0 };
+const add = ({ n, total }, { id, cents }) => ({ id, n: n + 1, total: total + cents });
+const totals = () => rx.scan(add, nothing, { name: 'totals' });
 
 const workloads = {
   map: () => compose(paid, map(feeOf)),
@@ -26,6 +23,11 @@ const workloads = {
     ),
   sum: totals,
   dedupe: () => compose(rx.dedupe({ name: 'seen', id: (payment) => payment.id, within: '1d' }), totals()),
+  window: () =>
+    compose(
+      rx.windowed(rx.tumbling('1m'), { name: 'minutes', grace: 0, seed: nothing, reduce: add }),
+      map(({ start, value: { id, n, total } }) => ({ id, start, n, total })),
+    ),
   rekey: () =>
     compose(
       keyBy((payment) => payment.merchant, { name: 'by-merchant' }),

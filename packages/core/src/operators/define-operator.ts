@@ -59,6 +59,8 @@ export interface StepContext {
   timers<K>(definition: TimersDefinition, onDue: (timer: DueTimer<K>) => void): Timers;
   /** Counts for `status()` and the metrics, under a name such as `'late_records'`. Only committed work shows. */
   counter(name: string): Counter;
+  /** Logs a warning that names the step, at most once a minute for each wording. */
+  warn(message: string): void;
   /** The wall time, which is virtual in tests. */
   now(): number;
   /** Holds the record's place. Once it is resolved, and all before it are released, `release` gets the result. */

@@ -30,3 +30,4 @@ export { type IllegalTransition, stateMachine, type Transition } from './state-m
 export { tap } from './tap';
 export { throttleTime } from './throttle-time';
 export { to } from './to';
+export { type SessionUpdate, type Windowed, windowed } from './windowed';

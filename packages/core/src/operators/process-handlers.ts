@@ -17,7 +17,7 @@ export type Emit = (record: StreamRecord<unknown, unknown>) => void;
 /** A handler with what it is to be called with. */
 export type Job<S> = readonly [handler: AnyHandler<S>, turn: Turn<unknown, unknown, S>];
 
-/** Tells which handlers a record or a wall timer calls for. */
+/** Tells which handlers a record, or a timer that no record fires, calls for. */
 export class Jobs<S> {
   constructor(
     private readonly place: Workplace<S>,
@@ -27,8 +27,9 @@ export class Jobs<S> {
     private readonly identity: readonly string[],
   ) {}
 
-  ofWallTimer(timer: Keyed, attempt?: Attempt): Iterable<Job<S>> {
-    return [[this.onTimer, new Turn(timer, this.place, attempt)]];
+  ofTimer(timer: Keyed, attempt?: Attempt): Iterable<Job<S>> {
+    const eventTimer = this.place.isEventTime ? (timer as DueTimer<unknown>).value : undefined;
+    return [[this.onTimer, new Turn(timer, this.place, attempt, eventTimer)]];
   }
 
   /** Each job must end before the next is taken, since it may change which timers are due. */

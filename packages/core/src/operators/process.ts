@@ -4,6 +4,7 @@ import { ConfigError } from '../errors';
 import { checkCount, checkFunction, checkOptionNames } from '../options';
 import type { KeyedRecord, StreamRecord } from '../records/stream-record';
 import type { StoreDefinition } from '../state/store';
+import { EVENT_TIME_OPTIONS, type EventTimeOptions, eventTimeOptionsOf } from '../timers/event-time';
 import { timers } from '../timers/timers';
 import type { Operator } from '../topology/operator';
 import { defineOperator, type StepContext } from './define-operator';
@@ -12,7 +13,7 @@ import { KeyLanes } from './key-lanes';
 import type { Attempt } from './process-context';
 import { type Emit, type Handler, type Job, Jobs, runInTurn, runNow, type TimerHandler } from './process-handlers';
 
-export interface ProcessOptions<K, V, S, R, T> {
+export interface ProcessOptions<K, V, S, R, T> extends EventTimeOptions {
   /** Names the step, and types its state: `store<Order>({ name: 'orders' })`. */
   readonly store: StoreDefinition<S>;
   /** Returns the values to emit, if any. It is awaited if it is an `async` function. */
@@ -49,7 +50,7 @@ export function process<K, V, S, R = never, T = never>(
   const { isEventTime, concurrency } = settingsOf(options);
   const { store, onRecord, onTimer } = options;
   const { name } = store;
-  const definition = onTimer && timers({ name, time: isEventTime ? 'manual' : 'wall' });
+  const definition = onTimer && timers({ name, time: isEventTime ? 'manual' : 'wall', ...eventTimeOptionsOf(options) });
 
   return defineOperator<unknown, unknown>({
     kind: 'process',
@@ -71,7 +72,7 @@ export function process<K, V, S, R = never, T = never>(
         const place = { name, store: context.store(store), timers: own, isEventTime, signal };
         const jobs = new Jobs(place, onRecord as never, onTimer as never, context.identity);
         const ofRecord = jobs.ofRecord.bind(jobs);
-        const ofTimer = jobs.ofWallTimer.bind(jobs);
+        const ofTimer = jobs.ofTimer.bind(jobs);
         return (record) => run(record, ofRecord);
       };
       return pipe(
@@ -86,7 +87,14 @@ export function process<K, V, S, R = never, T = never>(
 function settingsOf<K, V, S, R, T>(
   options: ProcessOptions<K, V, S, R, T>,
 ): { isEventTime: boolean; concurrency?: number } {
-  checkOptionNames('process()', options, ['store', 'onRecord', 'onTimer', 'time', 'concurrency']);
+  checkOptionNames('process()', options, [
+    'store',
+    'onRecord',
+    'onTimer',
+    'time',
+    'concurrency',
+    ...EVENT_TIME_OPTIONS,
+  ]);
   const { store, onRecord, onTimer, time = 'wall', concurrency } = options;
   if (store?.section !== '')
     throw new ConfigError("process() needs a store with no section: store({ name: 'orders' }).");

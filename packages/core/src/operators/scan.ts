@@ -1,12 +1,9 @@
-import { ByteWriter } from '../bytes/byte-writer';
-import type { Codec } from '../codecs/codec';
-import { ConfigError, messageOf } from '../errors';
 import type { KeyedRecord } from '../records/stream-record';
-import { stateCodec } from '../state/state-codec';
 import { store } from '../state/store';
 import type { Operator } from '../topology/operator';
 import { defineOperator } from './define-operator';
 import { onEach } from './on-each';
+import { copiesOf } from './seed';
 import { type StateOptions, stateOptionsOf } from './state-options';
 import { synchronous } from './synchronous';
 
@@ -23,7 +20,7 @@ export function scan<K, V, S>(
 ): Operator<K, V, K, S> {
   const check = synchronous('scan', reduce);
   const definition = store(stateOptionsOf('scan', options));
-  const freshSeed = copiesOf(seed, definition.codec ?? stateCodec(), definition.name);
+  const freshSeed = copiesOf(seed, `scan "${definition.name}"`, definition.codec);
 
   return defineOperator<K, V, K, S>({
     kind: 'scan',
@@ -41,17 +38,4 @@ export function scan<K, V, S>(
       });
     },
   });
-}
-
-/** Each key starts from a copy of its own, since a reducer may change it. */
-function copiesOf<S>(seed: S, codec: Codec<S>, name: string): () => S {
-  if (typeof seed !== 'object' || seed === null) return () => seed;
-  const out = new ByteWriter(64);
-  try {
-    codec.encode(seed, out);
-  } catch (cause) {
-    throw new ConfigError(`The seed of scan "${name}" cannot be stored: ${messageOf(cause)}`, { cause });
-  }
-  const bytes = out.toBuffer();
-  return () => codec.decode(bytes, 0, bytes.length);
 }

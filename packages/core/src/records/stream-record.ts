@@ -9,7 +9,7 @@ export interface StreamRecord<K, V> {
   readonly value: V;
   readonly timestamp: number;
   readonly headers: RecordHeaders;
-  /** Where the input that caused this record was read. The offset is -1 if a wall-time timer caused it. */
+  /** Where the input that caused this record was read. The offset is -1 if a timer caused it. */
   readonly topic: string;
   readonly partition: number;
   readonly offset: number;
@@ -52,8 +52,11 @@ export class Input {
 
   /** The value, if it was decoded ahead with its neighbours. It is handed out once, since a step may change it. */
   decoded: unknown = undefined;
+
   /** For a timer, what tells it from every other, and is the same on a replay. */
-  timerId: string | undefined = undefined;
+  get timerId(): string | undefined {
+    return undefined;
+  }
 
   get attempt(): number {
     return 1;

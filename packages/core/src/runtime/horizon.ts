@@ -1,7 +1,7 @@
 import type { Log, LogGroup } from '../log';
 import type { TaskSpec } from '../task/task-host';
 import { type Clock, sleep } from '../time/clock';
-import type { Horizon } from '../timers/wall-timers';
+import type { Horizon } from '../timers/horizon-watch';
 import type { Part, Plan } from '../topology/plan';
 import type { TopicMap } from './topic-map';
 

@@ -9,7 +9,8 @@ import type { Failure } from './stages';
 import type { TaskHost } from './task-host';
 import type { WaitingRoom } from './waiting-room';
 
-export function recordErrorOf(app: string, { source, offset }: Input, { node, error }: Failure): RecordError {
+export function recordErrorOf(app: string, input: Input, { node, error, timer }: Failure): RecordError {
+  const { source, offset } = timer ?? input;
   const { topic, partition } = source;
   return new RecordError({ topology: app, step: node.label, topic, partition, offset }, error);
 }
@@ -60,7 +61,7 @@ export class BadInputs {
     const { error, node } = failure;
     // A fault of the set-up would only fail every record in turn.
     if (error instanceof ConfigError || error instanceof IntegrityError) throw recordErrorOf(app, input, failure);
-    if (input.timerId !== undefined) throw this.timerErrorOf(input, failure);
+    if (failure.timer || input.timerId !== undefined) throw this.timerErrorOf(input, failure);
     if (room?.keepsInLine(input, failure)) return;
     if (!node.onError) throw recordErrorOf(app, input, failure);
     const delayMs = delayAfter(input.attempt, error, node.onError.retries);

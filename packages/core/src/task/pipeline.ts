@@ -1,4 +1,5 @@
 import { ConfigError } from '../errors';
+import type { Logger } from '../logger';
 import { decoderOf } from '../records/decoder';
 import { FlowRecord, type Input } from '../records/stream-record';
 import type { PlannedStore, TaskState } from '../state/task-state';
@@ -21,6 +22,7 @@ export interface PipelineSetting {
   readonly stages: Stages;
   readonly state: TaskState | undefined;
   readonly clock: Clock;
+  readonly logger: Logger;
   readonly tallies: Tallies;
   /** What writes a sink's records. It may throw. */
   readonly writerFor: (node: SinkNode) => Receive;
@@ -84,6 +86,8 @@ export class Pipeline {
       state,
       clock,
       tallies: this.setting.tallies,
+      logger: this.setting.logger,
+      isRepartitioned: this.setting.part.isRepartitioned,
       onMisuse,
       outlet,
       identity: [app, node.label],

@@ -8,6 +8,8 @@ import { idempotencyKeyOf } from './idempotency-key';
 export interface Failure {
   readonly node: GraphNode;
   readonly error: unknown;
+  /** Set if it was a timer that failed, or a timer's output, and not the record that made the timer due. */
+  readonly timer?: Input;
 }
 
 /** An asynchronous step, as its slots know it. */
@@ -39,8 +41,10 @@ export class Slot<T = unknown> implements Deferred<T> {
     readonly record: FlowRecord,
     readonly release: (result: never) => void,
     readonly owner?: SlotOwner,
-    /** How many records of the same input reached the step before this one. */
+    /** How many records of the same input, or of the same timer, reached the step before this one. */
     readonly ordinal = 0,
+    /** How many records of the open input itself have reached the step, without those of timers that it fired. */
+    readonly ownCount = 0,
   ) {}
 
   get isPending(): boolean {
@@ -48,7 +52,7 @@ export class Slot<T = unknown> implements Deferred<T> {
   }
 
   get idempotencyKey(): string {
-    const { source, offset, timerId } = this.open.input;
+    const { source, offset, timerId } = this.record.input;
     return idempotencyKeyOf([
       ...this.owner!.identity,
       source.partition,
@@ -68,7 +72,7 @@ export class Slot<T = unknown> implements Deferred<T> {
   reject(error: unknown, proceed?: () => void): void {
     if (this.state !== 'pending') return proceed?.();
     if (proceed) this.open.onPassed.push(proceed);
-    this.stages.failInput(this.open, { node: this.owner!.node, error });
+    this.stages.failInput(this.open, blamed({ node: this.owner!.node, error }, this.record.input));
     this.stages.onReady();
   }
 }
@@ -121,6 +125,11 @@ export class Stages {
     this.failure ??= { node, error };
   }
 
+  /** The running input's failure, if it has one, arose from a record that came from `source`. */
+  blame(source: Input): void {
+    this.failure &&= blamed(this.failure, source);
+  }
+
   failInput(open: OpenInput, failure: Failure): void {
     const isFirst = !open.failure;
     open.failure ??= failure;
@@ -131,7 +140,19 @@ export class Stages {
   defer<T>(owner: SlotOwner, record: FlowRecord, release: (result: T) => void): Slot<T> {
     const open = this.currentEntry();
     const before = open.slots.findLast((slot) => slot.owner === owner);
-    const slot = new Slot<T>(this, open, record, release, owner, before ? before.ordinal + 1 : 0);
+    // A replay may fire a timer with another record, which must change the idempotency key of neither.
+    const isOwn = record.input === open.input;
+    const ownBefore = before?.ownCount ?? 0;
+    const ofTimer = before?.record.input === record.input ? before.ordinal + 1 : 0;
+    const slot = new Slot<T>(
+      this,
+      open,
+      record,
+      release,
+      owner,
+      isOwn ? ownBefore : ofTimer,
+      ownBefore + Number(isOwn),
+    );
     open.slots.push(slot as Slot);
     open.pendingSlots++;
     this.queues[this.stage].push(slot as Slot);
@@ -206,13 +227,17 @@ export class Stages {
       this.fail(slot.owner.node, error);
     }
     this.stage = -1;
-    if (this.failure) this.failInput(slot.open, this.failure);
+    if (this.failure) this.failInput(slot.open, blamed(this.failure, slot.record.input));
   }
 
   private currentEntry(): OpenInput {
     if (!this.entry) this.open.push((this.entry = new OpenInput(this.input)));
     return this.entry;
   }
+}
+
+function blamed(failure: Failure, source: Input): Failure {
+  return failure.timer || source.timerId === undefined ? failure : { ...failure, timer: source };
 }
 
 function cancelPending(open: OpenInput): void {
@@ -225,5 +250,5 @@ function holdsNoObject(result: unknown): boolean {
 }
 
 function placeOf(slot: Slot): string {
-  return `${slot.owner!.node.label}:${slot.ordinal}`;
+  return `${slot.owner!.node.label}:${slot.ordinal}:${slot.record.input.timerId}`;
 }

@@ -1,13 +1,14 @@
 import { Observable, Subject, type Subscriber, type Subscription } from 'rxjs';
 import type { Codec } from '../codecs/codec';
 import { CodecError, ConfigError } from '../errors';
+import type { Logger } from '../logger';
 import type { Deferred, StepContext } from '../operators/define-operator';
 import { type Handle, handleOf, type Output } from '../operators/on-each';
-import { type FlowRecord, flowOf, type StreamRecord } from '../records/stream-record';
+import { type FlowRecord, flowOf, type Input, type StreamRecord } from '../records/stream-record';
 import type { Store, StoreDefinition } from '../state/store';
 import type { TaskState } from '../state/task-state';
 import type { Clock } from '../time/clock';
-import { TimerQueue } from '../timers/timer-queue';
+import { MOST_AT_ONCE, type QueuedTimer, TimerQueue } from '../timers/timer-queue';
 import type { DueTimer, Timers, TimersDefinition } from '../timers/timers';
 import type { StepNode } from '../topology/graph';
 import type { SlotOwner, Stages } from './stages';
@@ -22,6 +23,9 @@ export interface StepSetting {
   readonly keyCodec: Codec<unknown>;
   readonly clock: Clock;
   readonly tallies: Tallies;
+  readonly logger: Logger;
+  /** Whether the task reads a repartition topic. */
+  readonly isRepartitioned: boolean;
   readonly identity: readonly string[];
   readonly stage: number;
   /** What follows the step, or one of its sides. */
@@ -29,6 +33,10 @@ export interface StepSetting {
   /** The step broke the rules of an operator where no input can be blamed. */
   readonly onMisuse: (error: ConfigError) => void;
 }
+
+const WARNING_PAUSE_MS = 60_000;
+/** When each step last gave each warning. All of a step's tasks share its node. */
+const warnedAt = new WeakMap<StepNode, Map<string, number>>();
 
 /** One operator, subscribed within one task. Its errors end here, so no other step is torn down by them. */
 export class Step implements StepContext, SlotOwner {
@@ -50,7 +58,12 @@ export class Step implements StepContext, SlotOwner {
   ) {
     const { timers = [], others = [] } = node.definition;
     this.identity = setting.identity;
-    this.timerQueues = timers.map((one) => new TimerQueue(one, setting.state!, setting.keyCodec, setting.clock));
+    const { state, keyCodec, clock, isRepartitioned } = setting;
+    const warn = (message: string): void => this.warn(message);
+    this.timerQueues = timers.map(
+      (one) =>
+        new TimerQueue(one, state!, keyCodec, { clock, warn, waitsForUpstream: isRepartitioned && !!one.mayLag }),
+    );
     this.eventTimers = this.timerQueues.find((queue) => queue.definition.time === 'event');
     this.others = others.map(() => new Subject());
   }
@@ -61,7 +74,7 @@ export class Step implements StepContext, SlotOwner {
     const inputs: Subscriber<AnyRecord>[] = [];
     const source = new Observable<AnyRecord>((subscriber) => void inputs.push(subscriber));
     const operator = this.node.definition.create(this);
-    this.output = { next: this.setting.outlet() as (record: AnyRecord) => void };
+    this.output = { next: this.outlet() as (record: AnyRecord) => void };
     this.handle = handleOf(operator);
     if (this.handle) return;
     this.subscription = operator(source).subscribe({
@@ -87,10 +100,27 @@ export class Step implements StepContext, SlotOwner {
         const error = new CodecError('The record has no key, and this step works by key. Give it one with keyBy.');
         return this.setting.stages.fail(this.node, error);
       }
-      if (eventTimers) this.fireEventTimers(eventTimers, record);
-      deliver(record);
-      if (eventTimers) this.fireEventTimers(eventTimers, record); // those that it set in the past
+      if (eventTimers) this.deliverAmongTimers(eventTimers, record, deliver);
+      else deliver(record);
     };
+  }
+
+  /** Fires up to `most` of the event timers that are due, as effects of the running input. */
+  fireDue(queue: TimerQueue, { source }: Input, most: number): void {
+    const { stages } = this.setting;
+    for (let timer; most-- > 0 && !stages.failure && (timer = queue.firstDue(queue.now()));) {
+      this.fire(queue, timer, queue.inputOf(timer, source));
+    }
+  }
+
+  fire(queue: TimerQueue, timer: QueuedTimer, input: Input): void {
+    const { stages } = this.setting;
+    try {
+      queue.onDue(queue.take(timer, input));
+    } catch (error) {
+      stages.fail(this.node, error);
+    }
+    stages.blame(input);
   }
 
   store<V>(definition: StoreDefinition<V>): Store<V> {
@@ -115,6 +145,13 @@ export class Step implements StepContext, SlotOwner {
     return this.setting.clock.now();
   }
 
+  warn(message: string): void {
+    const times = warnedAt.get(this.node) ?? new Map<string, number>();
+    if (this.now() - (times.get(message) ?? -Infinity) < WARNING_PAUSE_MS) return;
+    warnedAt.set(this.node, times.set(message, this.now()));
+    this.setting.logger.warn(`Step "${this.node.label}" of "${this.identity[0]}": ${message}`);
+  }
+
   defer<T>(record: AnyRecord, release: (result: T) => void): Deferred<T> {
     const { stages, stage } = this.setting;
     if (!this.node.definition.async) throw this.misuse('deferred a record without declaring async');
@@ -124,8 +161,20 @@ export class Step implements StepContext, SlotOwner {
 
   side(name: string, record: AnyRecord): void {
     let receive = this.sides.get(name);
-    if (!receive) this.sides.set(name, (receive = this.setting.outlet(name)));
+    if (!receive) this.sides.set(name, (receive = this.outlet(name)));
     receive(flowOf(record));
+  }
+
+  /** An operator that fires its own timers emits their outputs among those of a record, which is not to blame for them. */
+  private outlet(side?: string): Receive {
+    const { stages } = this.setting;
+    const next = this.setting.outlet(side);
+    if (!this.timerQueues.some(({ definition }) => definition.time === 'manual')) return next;
+    return (record) => {
+      if (stages.failure) return;
+      next(record);
+      stages.blame(record.input);
+    };
   }
 
   private deliver(record: FlowRecord): void {
@@ -150,11 +199,14 @@ export class Step implements StepContext, SlotOwner {
     if (!isHeard) this.fail(this.misuse('stopped listening to its input'));
   }
 
-  private fireEventTimers(queue: TimerQueue, record: FlowRecord): void {
+  private deliverAmongTimers(queue: TimerQueue, record: FlowRecord, deliver: Receive): void {
     const { stages } = this.setting;
+    const most = queue.definition.mayLag ? MOST_AT_ONCE : Infinity;
     try {
       queue.advanceTo(record.timestamp);
-      for (let timer; !stages.failure && (timer = queue.firstDue(queue.now()));) queue.fire(timer, record.input);
+      this.fireDue(queue, record.input, most);
+      if (!stages.failure) deliver(record);
+      this.fireDue(queue, record.input, most); // those that it set in the past
     } catch (error) {
       stages.fail(this.node, error);
     }

@@ -8,7 +8,7 @@ import type { Meters } from '../runtime/meters';
 import type { RecentErrors } from '../runtime/recent-errors';
 import type { PlannedStore } from '../state/task-state';
 import type { Clock } from '../time/clock';
-import type { Horizon } from '../timers/wall-timers';
+import type { Horizon } from '../timers/horizon-watch';
 import type { SourceNode } from '../topology/graph';
 import type { Part } from '../topology/plan';
 import type { Codecs } from '../topology/topic';

@@ -6,7 +6,7 @@ import { type FlowRecord, type Input, type SourcePartition } from '../records/st
 import { sharedAbortController } from '../shared-abort';
 import type { TaskState } from '../state/task-state';
 import { sleep } from '../time/clock';
-import { WallTimers } from '../timers/wall-timers';
+import { type TaskTimers, taskTimersOf } from '../timers/task-timers';
 import type { SinkNode } from '../topology/graph';
 import { BadInputs, recordErrorOf } from './bad-inputs';
 import { takeOldest } from './merge-by-time';
@@ -36,7 +36,7 @@ export class Task {
   private readonly slice: Slice;
   private readonly stages: Stages;
   private readonly processor: Processor;
-  private readonly wallTimers: WallTimers | undefined;
+  private readonly timers: readonly TaskTimers[];
   private readonly receive: ReceiveInput;
   private readonly room: WaitingRoom | undefined;
   private readonly badInputs: BadInputs;
@@ -66,6 +66,7 @@ export class Task {
     const pipeline = new Pipeline({
       ...{ app, part, stores, layout, stages, state, clock, tallies },
       writerFor: (node) => (tracing ? stamping(this.writerFor(node)) : this.writerFor(node)),
+      logger: host.logger,
       watch: host.watchSteps,
       onMisuse: (error) => signal.aborted || host.fail(error),
     });
@@ -99,16 +100,14 @@ export class Task {
           copiesChunks: layout.depth > 0 || sources.length > 1,
         }),
     );
-    if (pipeline.steps.some((step) => step.timerQueues.some(({ definition }) => definition.time === 'wall'))) {
-      this.wallTimers = new WallTimers(pipeline.steps, {
-        clock,
-        wake,
-        source: sources[0].source,
-        findHorizon: () => host.findHorizon(spec, signal),
-        hasReached: (offsets) =>
-          this.processor.again.size === 0 && this.readers.every((reader, index) => reader.position >= offsets[index]),
-      });
-    }
+    this.timers = taskTimersOf(pipeline.steps, {
+      clock,
+      wake,
+      source: sources[0].source,
+      findHorizon: () => host.findHorizon(spec, signal),
+      hasReached: (offsets) =>
+        this.processor.again.size === 0 && this.readers.every((reader, index) => reader.position >= offsets[index]),
+    });
     wake();
   }
 
@@ -151,13 +150,14 @@ export class Task {
     // Beginning a chunk frees its share of the budget, which a task that is held up must not keep from the others.
     for (const reader of this.readers) reader.peek();
     processor.settle();
-    const isTimerDue = limit > 0 && this.wallTimers?.fire(processor, limit, () => (slice.hasFiredTimers = true));
+    const onFired = (): boolean => (slice.hasFiredTimers = true);
+    const isTimerDue = limit > 0 && this.timers.some((timers) => timers.fire(processor, limit, onFired));
     const hasMore = isTimerDue ? processor.hasRoom && processor.isQuiet : this.takeRetriesAndInputs(limit);
     processor.endTurn();
     this.countPassed(0);
     if (processor.canEndSlice) this.endSlice();
     if (stages.open.at(0) !== oldest) this.waitingSince = this.host.clock.now();
-    if (!processor.isHalted) this.wallTimers?.arm();
+    if (limit > 0 && !processor.isHalted) for (const timers of this.timers) timers.arm(processor);
     if (limit > 0) this.room?.arm(processor);
     return hasMore;
   }
@@ -166,7 +166,7 @@ export class Task {
   close(): void {
     if (this.ended.signal.aborted) return;
     this.ended.abort();
-    this.wallTimers?.close();
+    for (const timers of this.timers) timers.close();
     this.room?.close();
     this.processor.close();
     this.state?.discardSlice();

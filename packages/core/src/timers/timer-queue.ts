@@ -3,64 +3,76 @@ import type { Codec } from '../codecs/codec';
 import { CodecError } from '../errors';
 import { RecordHeaders } from '../records/headers';
 import { RecordKey } from '../records/record-key';
-import { checkTimestamp, FlowRecord, flowOf, type Input, type StreamRecord } from '../records/stream-record';
+import {
+  checkTimestamp,
+  FlowRecord,
+  flowOf,
+  type Input,
+  type SourcePartition,
+  type StreamRecord,
+} from '../records/stream-record';
 import type { Store } from '../state/store';
 import type { TaskState } from '../state/task-state';
 import { idempotencyKeyOf } from '../task/idempotency-key';
-import type { Clock } from '../time/clock';
+import { EventTime, type EventTimeSetting } from './event-time';
+import { TimerInput } from './timer-input';
 import type { DueTimer, StoredTimer, TimerId, Timers, TimersDefinition } from './timers';
 
 export interface QueuedTimer {
   readonly at: number;
   readonly key: RecordKey;
   readonly id: TimerId;
-  readonly origin: string;
+  readonly origin: string | undefined;
 }
 
-const EVENT_TIME = 'now';
-const UNKNOWN = Symbol('unknown');
+/** How many timers that may lag one input fires. */
+export const MOST_AT_ONCE = 512;
 
 /** One step's timers in one task: a store ordered by time, and a store to find each by its key and id. */
 export class TimerQueue implements Timers {
   onDue: (timer: DueTimer<unknown>) => void = () => {};
+  readonly time: EventTime;
   private readonly queue: Store<StoredTimer>;
   private readonly times: Store<number>;
   /** No timer is due before this, which spares most records a look at the store. */
   private floor = 0;
-  private eventTime: number | typeof UNKNOWN = UNKNOWN;
 
   constructor(
     readonly definition: TimersDefinition,
     state: TaskState,
     private readonly keyCodec: Codec<unknown>,
-    private readonly clock: Clock,
+    private readonly setting: EventTimeSetting,
   ) {
     this.queue = state.store(definition.stores[0]);
     this.times = state.store(definition.stores[1]);
+    this.time = new EventTime(definition.rules, this.times, setting);
   }
 
   now(): number {
-    if (this.definition.time === 'wall') return this.clock.now();
-    if (this.eventTime === UNKNOWN) this.eventTime = this.times.get(EVENT_TIME) ?? -1;
-    return this.eventTime;
+    return this.definition.time === 'wall' ? this.setting.clock.now() : this.time.now;
   }
 
   set(owner: StreamRecord<unknown, unknown>, id: TimerId, at: number): void {
-    if (typeof id !== 'string' && !Number.isFinite(id)) throw new CodecError("A timer's id must be text or a number.");
-    const { input } = flowOf(owner);
-    const key = flowOf(owner).recordKey!;
-    const before = this.times.get([key, id]);
+    const before = this.times.get([owner, checkId(id)]);
     if (before === checkTimestamp(at)) return;
-    if (before !== undefined) this.queue.delete([before, key, id]);
-    const origin = originOf(input);
-    this.queue.set([at, key, id], this.keyCodec.framingBytes ? { origin, framedKey: bytesOf(key) } : { origin });
-    this.times.set([key, id], at);
-    this.floor = Math.min(this.floor, at);
+    if (before !== undefined) this.remove(owner, id, before);
+    this.enqueue(owner, id, at, { origin: originOf(flowOf(owner).input) });
+    this.times.set([owner, id], at);
   }
 
   cancel(owner: StreamRecord<unknown, unknown>, id: TimerId): void {
     const at = this.dueAt(owner, id);
-    if (at !== undefined) this.remove({ at, key: flowOf(owner).recordKey!, id });
+    if (at === undefined) return;
+    this.remove(owner, id, at);
+    this.times.delete([owner, id]);
+  }
+
+  add(owner: StreamRecord<unknown, unknown>, id: TimerId, at: number): void {
+    this.enqueue(owner, checkId(id), checkTimestamp(at), {});
+  }
+
+  remove(owner: StreamRecord<unknown, unknown>, id: TimerId, at: number): void {
+    this.queue.delete([at, owner, id]);
   }
 
   dueAt(owner: StreamRecord<unknown, unknown>, id: TimerId): number | undefined {
@@ -82,46 +94,53 @@ export class TimerQueue implements Timers {
     return { at, id, origin, key: framedKey ? RecordKey.ofBytes(this.keyCodec, framedKey) : key };
   }
 
-  /**
-   * Tells one firing from every other, and is the same on a replay. A wall timer's time is no part of it: a replay sets
-   * it later. In event time, one record can cause several firings of one id.
-   */
-  identityOf({ key, id, origin, at }: QueuedTimer): string {
-    const { name, time } = this.definition;
-    return JSON.stringify([name, key.identity(), id, origin, time === 'wall' ? null : at]);
+  inputOf(timer: QueuedTimer, source: SourcePartition): Input {
+    return new TimerInput(source, timer.at, () => this.identityOf(timer));
   }
 
-  fire(timer: QueuedTimer, cause: Input): void {
-    this.onDue(this.take(timer, cause));
+  /** Removes the timer, and gives it as a record that comes from that input. */
+  take<K>({ at, key, id, origin }: QueuedTimer, input: Input): DueTimer<K> {
+    this.queue.delete([at, key, id]);
+    if (origin !== undefined) this.times.delete([key, id]);
+    return new FlowRecord(input, key, { id, at }, at, RecordHeaders.none) as DueTimer<K>;
   }
 
   takeDue<K>(cause: StreamRecord<K, unknown>): { timer: DueTimer<K>; identity: string } | undefined {
     const due = this.firstDue(this.now());
-    return due && { timer: this.take(due, flowOf(cause).input), identity: this.identityOf(due) };
+    if (!due) return undefined;
+    const input = this.inputOf(due, flowOf(cause).input.source);
+    return { timer: this.take(due, input), identity: input.timerId! };
   }
 
   advanceTo(timestamp: number): void {
-    if (timestamp <= this.now()) return;
-    this.times.set(EVENT_TIME, timestamp);
-    this.eventTime = timestamp;
+    this.time.observe(timestamp);
   }
 
   /** The stores were rolled back, so what is remembered of them may be wrong. */
   forget(): void {
     this.floor = 0;
-    this.eventTime = UNKNOWN;
+    this.time.forget();
   }
 
-  private take<K>(timer: QueuedTimer, cause: Input): DueTimer<K> {
-    this.remove(timer);
-    const { at, id, key } = timer;
-    return new FlowRecord(cause, key, { id, at }, at, RecordHeaders.none) as DueTimer<K>;
+  private enqueue(owner: StreamRecord<unknown, unknown>, id: TimerId, at: number, timer: StoredTimer): void {
+    const key = flowOf(owner).recordKey!;
+    this.queue.set([at, key, id], this.keyCodec.framingBytes ? { ...timer, framedKey: bytesOf(key) } : timer);
+    this.floor = Math.min(this.floor, at);
   }
 
-  private remove({ at, key, id }: Omit<QueuedTimer, 'origin'>): void {
-    this.queue.delete([at, key, id]);
-    this.times.delete([key, id]);
+  /**
+   * Tells one firing from every other, and is the same on a replay. A wall timer's time is no part of it: a replay sets
+   * it later. In event time, one record can cause several firings of one id.
+   */
+  private identityOf({ key, id, origin, at }: QueuedTimer): string {
+    const { name, time } = this.definition;
+    return JSON.stringify([name, key.identity(), id, origin, time === 'wall' && origin !== undefined ? null : at]);
   }
+}
+
+function checkId(id: TimerId): TimerId {
+  if (typeof id === 'string' || Number.isFinite(id)) return id;
+  throw new CodecError("A timer's id must be text or a number.");
 }
 
 function originOf({ source, offset, timerId }: Input): string {

@@ -23,6 +23,8 @@ export interface Part {
   /** Its steps', and those of its `retries`. */
   readonly stores: readonly PlannedStore[];
   readonly retries?: PlannedRetries;
+  /** Its records have crossed from other partitions, here or further upstream. */
+  readonly isRepartitioned: boolean;
 }
 
 export interface Relay {
@@ -52,6 +54,7 @@ export function planOf(graph: Graph): Plan {
       ...(retries[index]?.stores ?? []).map((definition) => ({ definition, keyCodec: text() })),
     ],
     retries: retries[index],
+    isRepartitioned: isRepartitioned(members, sets, cuts),
   }));
   for (const part of parts) refuseLoopOfFailures(graph.name, part);
   const partWith = (node: GraphNode): Part => parts.find((part) => part.nodes.includes(node))!;
@@ -80,6 +83,20 @@ interface Cut {
   readonly name: string;
   readonly sink: SinkNode;
   readonly source: SourceNode;
+}
+
+function isRepartitioned(members: readonly GraphNode[], sets: readonly GraphNode[][], cuts: readonly Cut[]): boolean {
+  const into = cuts.filter(({ source }) => members.includes(source));
+  const others = cuts.filter((cut) => !into.includes(cut));
+  return into.some(
+    ({ sink }) =>
+      !sink.keepsPartition ||
+      isRepartitioned(
+        sets.find((set) => set.includes(sink))!,
+        sets,
+        others,
+      ),
+  );
 }
 
 /** Turns each needed relay into a sink and a source, and takes out the others. */
