@@ -1,3 +1,5 @@
+import { borrowBuffer, giveBack } from './buffer-pool';
+
 /** Up to here a loop beats the fixed cost of a native call. */
 const SHORT_TEXT = 24;
 const SHORT_COPY = 160;
@@ -8,8 +10,12 @@ export class ByteWriter {
   view: DataView;
   length = 0;
 
-  constructor(capacity = 256) {
-    this.bytes = Buffer.allocUnsafeSlow(capacity);
+  /** One that `borrows` gives back each buffer that it outgrows, so no view of its bytes may be kept while it is written. */
+  constructor(
+    capacity = 256,
+    private readonly borrows = false,
+  ) {
+    this.bytes = this.allocate(capacity);
     this.view = viewOf(this.bytes);
   }
 
@@ -59,9 +65,14 @@ export class ByteWriter {
     return Buffer.from(this.bytes.subarray(0, this.length));
   }
 
+  private allocate(size: number): Buffer {
+    return this.borrows ? borrowBuffer(size) : Buffer.allocUnsafeSlow(size);
+  }
+
   private grow(needed: number): void {
-    const larger = Buffer.allocUnsafeSlow(Math.max(needed, this.bytes.length * 2));
+    const larger = this.allocate(Math.max(needed, this.bytes.length * 2));
     this.bytes.copy(larger, 0, 0, this.length);
+    giveBack(this.bytes);
     this.bytes = larger;
     this.view = viewOf(larger);
   }

@@ -22,8 +22,13 @@ export function assign({ reports, partitionCounts, standbys }: AssignmentInput):
     partitionCounts,
   );
   const { homes, targets } = place(pools, memberIds.length);
+  const runners = new Map(
+    pools.flatMap((pool) =>
+      pool.tasks.map((task) => [task, runnerOf(pool, task, homes.get(task), targets.get(task)!)]),
+    ),
+  );
   const isInvolved = (task: Task, member: number): boolean =>
-    member === targets.get(task) || member === homes.get(task) || task.holders.includes(member);
+    member === targets.get(task) || member === runners.get(task) || task.holders.includes(member);
   const spares = chooseStandbys(pools, standbys, memberIds.length, isInvolved);
 
   const shares = memberIds.map((): Record<keyof Share, TopicPartition[]> => ({ active: [], warming: [], standby: [] }));
@@ -37,7 +42,7 @@ export function assign({ reports, partitionCounts, standbys }: AssignmentInput):
     };
     for (const task of pool.tasks) {
       const target = targets.get(task)!;
-      const runner = runnerOf(pool, task, homes.get(task), target);
+      const runner = runners.get(task);
       if (runner !== undefined) give(runner, 'active', task);
       if (runner !== target) {
         isHandoverPending = true;
@@ -66,7 +71,8 @@ function place(pools: readonly Pool[], memberCount: number): { homes: Placement;
       const keepers = homes.has(task) ? [] : keepersOfBestCopy(pool, task);
       if (keepers.length === 0) continue;
       const target = targets.get(task)!;
-      settle(task, keepers.includes(target) ? target : keepers.sort((a, b) => loads[a] - loads[b])[0]);
+      const fitsTarget = keepers.includes(target) || isReady(pool, task, target);
+      settle(task, fitsTarget ? target : keepers.sort((a, b) => loads[a] - loads[b])[0]);
       isOffTarget ||= homes.get(task) !== target;
     }
   }
@@ -82,9 +88,12 @@ function keepersOfBestCopy({ candidates }: Pool, { copies }: Task): number[] {
   return ranked.filter(({ rank }) => rank === best).map(({ member }) => member);
 }
 
+function isReady({ roles }: Pool, task: Task, member: number): boolean {
+  return roles.get(member)!.stores.length === 0 || task.copies.get(member)?.isCaughtUp === true;
+}
+
 /** Who processes the task in this round: nobody, while another member has yet to release it. */
-function runnerOf({ roles }: Pool, task: Task, home: number | undefined, target: number): number | undefined {
-  const isTargetReady = roles.get(target)!.stores.length === 0 || task.copies.get(target)?.isCaughtUp === true;
-  const runner = home !== undefined && roles.has(home) && !isTargetReady ? home : target;
+function runnerOf(pool: Pool, task: Task, home: number | undefined, target: number): number | undefined {
+  const runner = home !== undefined && pool.roles.has(home) && !isReady(pool, task, target) ? home : target;
   return task.holders.every((holder) => holder === runner) ? runner : undefined;
 }

@@ -31,8 +31,6 @@ export class OutgoingRecords {
   private readonly changed: BatchWriter[] = [];
   private changedCount = 0;
 
-  constructor(private readonly spare = new Map<Destination, (ByteWriter | undefined)[]>()) {}
-
   /** Throws, and adds nothing, if the topic would refuse the record. Partition -1 leaves the choice to the topic. */
   add(route: Route, record: FlowRecord, partition: number): void {
     const { destination } = route;
@@ -87,16 +85,6 @@ export class OutgoingRecords {
     return [...this.writers.values()].flat().flatMap((writer) => writer.finish());
   }
 
-  /**
-   * An empty one that writes to the same buffers, for when the broker has answered. Fresh ones would each count towards
-   * V8's next full collection. A buffer that was mostly unused is let go.
-   */
-  recycled(): OutgoingRecords {
-    const reusable = ({ out }: BatchWriter): ByteWriter | undefined =>
-      8 * out.length >= out.bytes.length ? out : undefined;
-    return new OutgoingRecords(new Map([...this.writers].map(([to, writers]) => [to, writers.map(reusable)])));
-  }
-
   private writer(destination: Destination, partition: number): BatchWriter {
     if (destination !== this.lastDestination) {
       if (!this.writers.has(destination)) this.writers.set(destination, []);
@@ -112,9 +100,7 @@ export class OutgoingRecords {
     return writer;
   }
 
-  private newWriter(destination: Destination, partition: number): BatchWriter {
-    const out = this.spare.get(destination)?.[partition] ?? new ByteWriter();
-    out.length = 0;
-    return new BatchWriter(destination.name, partition, destination.maxBatchBytes, out);
+  private newWriter({ name, maxBatchBytes }: Destination, partition: number): BatchWriter {
+    return new BatchWriter(name, partition, maxBatchBytes, new ByteWriter(256, true));
   }
 }

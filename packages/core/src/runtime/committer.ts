@@ -1,3 +1,4 @@
+import { giveBack } from '../bytes/buffer-pool';
 import {
   type CommittedOffset,
   isLogError,
@@ -47,7 +48,6 @@ export class Committer {
   /** Of the next transaction. */
   records = new OutgoingRecords();
   private state: 'idle' | 'committing' | 'closed' = 'idle';
-  private spareRecords = new OutgoingRecords();
   private contributors = new Set<Contributor>();
   private stateBytes = 0;
   private lastBegan = 0;
@@ -114,7 +114,7 @@ export class Committer {
     this.cancelTimer = undefined;
     this.lastBegan = host.clock.now();
     this.contributors = new Set();
-    this.records = this.spareRecords;
+    this.records = new OutgoingRecords();
     this.stateBytes = 0;
     let batches: OutgoingBatch[] = [];
     try {
@@ -145,7 +145,7 @@ export class Committer {
       Math.max(BACKLOG_INTERVAL_MS, 2 * (host.clock.now() - this.lastBegan)),
       LONGEST_INTERVAL_MS,
     );
-    this.spareRecords = records.recycled();
+    for (const { bytes } of batches) giveBack(bytes);
     this.state = 'idle';
     host.onRoom();
     this.consider();

@@ -20,7 +20,7 @@ export function changelogBatches(copy: Copy, timestamp: number): OutgoingBatch[]
   const { arena } = copy.table;
   const { topic, maxBatchBytes } = copy.changelog;
   const end = copy.finished.at;
-  const writer = new BatchWriter(topic.name, copy.partition, maxBatchBytes, new ByteWriter(end - copy.sealed.at));
+  const writer = new BatchWriter(topic.name, copy.partition, maxBatchBytes, new ByteWriter(end - copy.sealed.at, true));
   for (let entry = copy.sealed.at; entry < end; entry += arena.size(entry)) {
     if (!arena.isNewestBelow(entry, end)) continue;
     writeBody(arena.key(entry, key), arena.value(entry, value));

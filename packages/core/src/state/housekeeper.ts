@@ -5,8 +5,11 @@ import type { Copy } from './copy';
 /** Sweeping or sorting a larger table would hold up the event loop for too long. */
 const LARGEST_TABLE_BYTES = 24 << 20;
 /** Over all copies. It bounds what a restart after a crash has to replay. */
-const MOST_UNFLUSHED_RECORDS = 1_000_000;
+const MOST_UNFLUSHED_RECORDS = 3_000_000;
+/** The same once a burst is over: what it left in memory would slow down the next stop or start. */
+const MOST_UNFLUSHED_WHEN_CALM = 50_000;
 const FLUSH_AFTER_MS = 30_000;
+const LOOK_MS = 1000;
 /** Past this, flushes wait for merges, or reads would get ever slower. */
 const MOST_RUNS = 24;
 
@@ -20,6 +23,7 @@ export class Housekeeper {
   private merging: Promise<void> | undefined = undefined;
   private wiping: Promise<void> | undefined = undefined;
   private isWaking = false;
+  private lastLook = { time: -Infinity, written: 0, isCalm: false };
   private cancelTimer: Cancel | undefined = undefined;
   private readonly stopping = new AbortController();
 
@@ -97,7 +101,7 @@ export class Housekeeper {
     this.merging ??= this.start(this.nextMerge(copies), () => (this.merging = undefined));
     this.flushing ??= this.start(this.nextFlush(copies), () => (this.flushing = undefined));
     if (this.cancelTimer || copies.every((copy) => copy.isFlushed)) return;
-    this.cancelTimer = this.clock.after(FLUSH_AFTER_MS, () => {
+    this.cancelTimer = this.clock.after(LOOK_MS, () => {
       this.cancelTimer = undefined;
       this.work();
     });
@@ -121,11 +125,22 @@ export class Housekeeper {
     }
     const unflushed = (copy: Copy): number => copy.offset - copy.onDisk.manifest.offset;
     const now = this.clock.now();
+    const total = copies.reduce((sum, copy) => sum + unflushed(copy), 0);
     const due =
-      copies.reduce((sum, copy) => sum + unflushed(copy), 0) > MOST_UNFLUSHED_RECORDS
+      total > (this.isCalm(total, now) ? MOST_UNFLUSHED_WHEN_CALM : MOST_UNFLUSHED_RECORDS)
         ? largest(copies, unflushed, MOST_UNFLUSHED_RECORDS / 16)
         : copies.filter((copy) => !copy.isFlushed && now - copy.flushedAt >= FLUSH_AFTER_MS).slice(0, 16);
     return due.length > 0 ? () => Promise.all(due.map((copy) => this.flush(copy))) : undefined;
+  }
+
+  /** A flush waits in order to make a larger run, which is of no use once the rest of the wait would add little. */
+  private isCalm(unflushed: number, time: number): boolean {
+    const last = this.lastLook;
+    if (time - last.time < LOOK_MS) return last.isCalm;
+    const written = [...this.copies.values()].reduce((sum, copy) => sum + copy.offset, 0);
+    const expected = (FLUSH_AFTER_MS * (written - last.written)) / (time - last.time);
+    this.lastLook = { time, written, isCalm: Number.isFinite(last.time) && expected < unflushed };
+    return this.lastLook.isCalm;
   }
 
   private async flush(copy: Copy): Promise<void> {

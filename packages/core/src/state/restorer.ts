@@ -150,6 +150,7 @@ export class Restorer {
       copy.rollBackTo(copy.committed);
       throw error;
     }
+    chunk.release?.();
     copy.settle();
     copy.offset = chunk.nextOffset;
     copy.leaderEpoch = chunk.leaderEpoch;

@@ -125,7 +125,8 @@ test('within a group, a newcomer is the only one to gain and a departure takes n
   fc.assert(property, RUNS);
 });
 
-test('members with different topologies hold their course too', () => {
+// A partition may move twice here, since members group the topics differently.
+test('members with different topologies settle too, and then stay', () => {
   const topics = ['p', 'q', 'r', 's'];
   const version = fc
     .tuple(fc.array(fc.nat(3), { minLength: 4, maxLength: 4 }), fc.shuffledSubarray(['x', 'y', 'z']))
@@ -138,7 +139,11 @@ test('members with different topologies hold their course too', () => {
   const property = fc.property(versions, changes, luck, fc.nat(6), (all, history, catchesUp, more) => {
     const counts = Object.fromEntries(topics.map((topic) => [topic, 1 + more]));
     const group = churn(new PlayedGroup(counts), history, catchesUp, (id) => all[id.charCodeAt(0) % all.length]);
-    expectSteadyCourse(group, catchesUp);
+    group.settle();
+    const owners = group.holders('active');
+    expect(owners.size).toBeGreaterThan(0);
+    expect(group.round()).toBe(false);
+    expect(group.holders('active')).toEqual(owners);
   });
   fc.assert(property, RUNS);
 });

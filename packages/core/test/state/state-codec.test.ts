@@ -54,6 +54,14 @@ test('a __proto__ key stays a key', () => {
   expect(Object.entries(decoded)).toEqual([['__proto__', { admin: true }]]);
 });
 
+test('a shape reads the same once it is common, whatever its names', () => {
+  const text = '{"b":"first","7":1,"__proto__":{"admin":true},"\\"}); throw 1; //\\u2028":"é","constructor":"last"}';
+  const bytes = encode(JSON.parse(text));
+  const decoded = Array.from({ length: 20_000 }, () => codec.decode(bytes, 0, bytes.length) as object);
+  expect(Object.getPrototypeOf(decoded.at(-1))).toBe(Object.prototype);
+  expect(Object.entries(decoded.at(-1)!)).toEqual(Object.entries(JSON.parse(text)));
+});
+
 test('takes data made in another realm, as under Jest', () => {
   expect(roundTrip(runInNewContext('({ a: [new Date(5), new Set([1])] })'))).toStrictEqual({
     a: [new Date(5), new Set([1])],

@@ -4,7 +4,7 @@ import type { Broker } from '../cluster/broker';
 import type { Cluster } from '../cluster/cluster';
 import { topicChanged } from '../cluster/leaders';
 import { check, Code, errorOf, unansweredPartition } from '../protocol/errors';
-import { leaseFrame } from '../protocol/frame-pool';
+import { leaseFrame } from '../protocol/frame-lease';
 import { FetchById, FetchByName, type FetchedPartition, NOT_A_REPLICA, READ_COMMITTED } from '../protocol/messages';
 import { describePartition, indexByPartition, keyOf } from '../protocol/partitions';
 import type { FetchCall, SharedRead } from './fetch-call';

@@ -1,5 +1,5 @@
+import { borrowBuffer } from '@rxactly/core/bytes/buffer-pool';
 import { LogError } from '@rxactly/core/log/index';
-import { allocateFrame } from './frame-pool';
 
 /** Above any real response, and below what the first bytes of a TLS or HTTP answer would spell. */
 export const MAX_FRAME_BYTES = 256 * 2 ** 20;
@@ -49,6 +49,6 @@ export class FrameSplitter {
     if (size < CORRELATION_ID_BYTES || size > MAX_FRAME_BYTES) {
       throw new LogError('unexpected', 'its answer is not in Kafka\'s protocol. Check the port and the "ssl" setting');
     }
-    this.target = allocateFrame(size);
+    this.target = borrowBuffer(size);
   }
 }

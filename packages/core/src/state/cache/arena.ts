@@ -1,3 +1,4 @@
+import { borrowBuffer, giveBack } from '../../bytes/buffer-pool';
 import { viewOf } from '../../bytes/byte-writer';
 import { compareBytes, copyBytes, type Span } from '../keys/span';
 
@@ -7,6 +8,7 @@ export const NONE: Entry = 0;
 export const FIRST: Entry = 4;
 export const HEADER_BYTES = 16;
 
+const NO_BYTES = Buffer.alloc(0);
 const NEWER = 0;
 const OLDER = 1;
 const KEY_LENGTH = 2;
@@ -17,7 +19,7 @@ const VALUE_LENGTH = 3;
  * has to look into. Each entry links to the versions of its key before and after it.
  */
 export class Arena {
-  bytes!: Buffer;
+  bytes: Buffer = NO_BYTES;
   view!: DataView;
   end: Entry = FIRST;
   private words!: Int32Array;
@@ -28,8 +30,9 @@ export class Arena {
 
   /** Keeps the entries, and leaves room for half as much again as `needed`. */
   resize(needed: number): void {
-    const bytes = Buffer.allocUnsafeSlow(capacityFor(needed));
-    (this.bytes as Buffer | undefined)?.copy(bytes, 0, 0, this.end);
+    const bytes = borrowBuffer(capacityFor(needed));
+    this.bytes.copy(bytes, 0, 0, this.end);
+    giveBack(this.bytes);
     this.bytes = bytes;
     this.view = viewOf(bytes);
     this.words = new Int32Array(bytes.buffer, 0, bytes.length >> 2);

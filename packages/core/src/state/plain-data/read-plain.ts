@@ -1,21 +1,31 @@
 import { ByteReader } from '../../bytes/byte-reader';
+import { generate } from '../../codecs/generate';
 import { CodecError } from '../../errors';
 import * as tags from './tags';
 
 const { ASCII, SMALL, INTEGER, OBJECT, TRUE, FALSE } = tags;
 const NO_BYTES = Buffer.alloc(0);
+/** Objects that serve as maps have ever new shapes, which are not worth compiling. */
+const USES_BEFORE_COMPILING = 10_000;
+/** A slice keeps its whole parent alive. */
+const LONGEST_SLICED_TEXT = 512;
 
 interface Shape {
   readonly bytes: Uint8Array;
   readonly names: readonly string[];
   /** Has every name as its own property, so that assigning to a copy runs no setter, not even `__proto__`. */
   readonly template: object;
+  uses: number;
+  read: ((reader: PlainReader) => object) | undefined;
 }
 
 const shapes = new Array<Shape | undefined>(256).fill(undefined);
 
 class PlainReader extends ByteReader {
   end = 0;
+  /** The bytes from `textStart` on, so that neighbouring strings share one native call. */
+  text = '';
+  private textStart = 0;
 
   value(): unknown {
     const tag = this.bytes[this.take(1)];
@@ -79,7 +89,12 @@ class PlainReader extends ByteReader {
   }
 
   private ascii(length: number): string {
-    return this.bytes.toString('latin1', this.take(length), this.position);
+    const start = this.take(length);
+    if (this.text === '' || this.position > this.textStart + this.text.length) {
+      this.text = this.bytes.toString('latin1', start, Math.min(start + LONGEST_SLICED_TEXT, this.end));
+      this.textStart = start;
+    }
+    return this.text.slice(start - this.textStart, this.position - this.textStart);
   }
 
   private string(): string {
@@ -101,7 +116,10 @@ class PlainReader extends ByteReader {
   }
 
   private object(): object {
-    const { names, template } = this.shape();
+    const shape = this.shape();
+    if (shape.read) return shape.read(this);
+    const { names, template } = shape;
+    if (++shape.uses === USES_BEFORE_COMPILING) shape.read = readerOf(names);
     const object: Record<string, unknown> = { ...template };
     for (let index = 0; index < names.length; index++) object[names[index]] = this.value();
     return object;
@@ -126,10 +144,17 @@ class PlainReader extends ByteReader {
     while (this.position < end) names.push(this.string());
     if (this.position !== end) throw malformed();
     const template = Object.fromEntries(names.map((name) => [name, undefined]));
-    const shape = { bytes: new Uint8Array(bytes.subarray(start, end)), names, template };
+    const shape = { bytes: new Uint8Array(bytes.subarray(start, end)), names, template, uses: 0, read: undefined };
     if (length <= tags.LONGEST_SHAPE) shapes[slot] = shape;
     return shape;
   }
+}
+
+/** V8 builds a literal several times faster than it assigns by a list of names. */
+function readerOf(names: readonly string[]): Shape['read'] {
+  // Only in brackets is `__proto__` a name like any other.
+  const keys = names.map((name) => (name === '__proto__' ? '["__proto__"]' : JSON.stringify(name)));
+  return generate({}, `(reader) => ({ ${keys.map((key) => `${key}: reader.value()`).join()} })`);
 }
 
 const reader = new PlainReader(NO_BYTES);
@@ -138,6 +163,7 @@ export function readPlain(bytes: Buffer, start: number, end: number): unknown {
   reader.bytes = bytes;
   reader.position = start;
   reader.end = end;
+  reader.text = '';
   const value = reader.value();
   reader.bytes = NO_BYTES;
   if (reader.position !== end) throw malformed();
