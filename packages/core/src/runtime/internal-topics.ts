@@ -8,11 +8,11 @@ import { startsTopic } from './start-records';
 interface Wanted {
   readonly name: string;
   readonly partitions: number;
-  readonly kind: keyof typeof CONFIGS;
+  readonly kind: keyof typeof INTERNAL_CONFIGS;
 }
 
 const COMPACTED = { 'cleanup.policy': 'compact' };
-const CONFIGS = {
+export const INTERNAL_CONFIGS = {
   starts: COMPACTED,
   changelog: { ...COMPACTED, 'segment.bytes': String(128 << 20) },
   // Records stay until they are consumed, however long the app is down, and are then purged segment by segment.
@@ -41,7 +41,7 @@ export async function ensureInternalTopics(
   };
   const create = async (topic: Wanted): Promise<TopicInfo> => {
     const { name, partitions, kind } = topic;
-    const config = { ...shared, ...CONFIGS[kind], ...settings.internalTopics?.config };
+    const config = { ...shared, ...INTERNAL_CONFIGS[kind], ...settings.internalTopics?.config };
     await log.createTopic({ name, partitions, replicas, config });
     return checked(topic, await existingTopic(log, name));
   };
@@ -101,7 +101,7 @@ function check({ name, partitions, kind }: Wanted, info: TopicInfo, config: Reco
       `Topic "${name}" has ${info.partitions} partitions, but its input calls for ${partitions}. ${HOW_TO_MIGRATE}`,
     );
   }
-  const wanted: Record<string, string> = CONFIGS[kind];
+  const wanted: Record<string, string> = INTERNAL_CONFIGS[kind];
   for (const setting of ['cleanup.policy', 'retention.ms', 'retention.bytes']) {
     if (setting in wanted && setting in config && config[setting] !== wanted[setting]) {
       throw new ConfigError(
