@@ -59,7 +59,7 @@ describe.concurrent('topics that change', () => {
 
     await grow(scene, 8);
     await scene.send(10, { partition: 0 });
-    await expectRefusal(failure, IntegrityError, /grew from 5 to 8 partitions.* run the topology under a new name/);
+    await expectRefusal(failure, IntegrityError, /grew from 5 to 8 partitions.*rxactly reset --to start/);
     await scene.expectExactlyOnce(before);
     const restart = scene.run(ledger(scene.name, counting()));
     await expectRefusal(restart, IntegrityError, /counts.changelog" has 5 partitions, but its input calls for 8/);

@@ -20,7 +20,7 @@ import { check, checkPartitions, Code, ConnectionError, type Purpose, TransientE
 import { Heartbeat, JoinGroup, LeaveGroup, OffsetFetch, SyncGroup } from './protocol/messages';
 import { distinct } from './protocol/partitions';
 
-const PROTOCOL = { protocolType: 'consumer', protocolName: 'rxactly' };
+const PROTOCOL_TYPE = 'consumer';
 /** Well inside a session, so that a heartbeat lost on a dead connection can be repeated on a new one in time. */
 const HEARTBEAT_TIMEOUT_MS = 3000;
 /**
@@ -38,6 +38,7 @@ export class KafkaGroup implements LogGroup {
   constructor(
     private readonly cluster: Cluster,
     private readonly groupId: string,
+    private readonly protocolName = 'rxactly',
   ) {
     this.coordinator = new Coordinator(cluster, { groupId });
   }
@@ -52,8 +53,8 @@ export class KafkaGroup implements LogGroup {
       // Kept across retries: the group would wait a whole session for an id that it gave out and nobody used.
       memberId: request.memberId,
       instanceId: instanceId ?? null,
-      protocolType: PROTOCOL.protocolType,
-      protocols: [{ name: PROTOCOL.protocolName, subscription: encodeSubscription(request.subscription) }],
+      protocolType: PROTOCOL_TYPE,
+      protocols: [{ name: this.protocolName, subscription: encodeSubscription(request.subscription) }],
     };
     const { memberId, generation, leaderId, members } = await this.awaitOthers(async (broker, timeoutMs) => {
       let joined = await broker.send(JoinGroup, body, timeoutMs);
@@ -84,7 +85,8 @@ export class KafkaGroup implements LogGroup {
   ): Promise<MemberAssignment> {
     const body = {
       ...this.identify(membership),
-      ...PROTOCOL,
+      protocolType: PROTOCOL_TYPE,
+      protocolName: this.protocolName,
       assignments: Array.from(assignments, ([memberId, one]) => ({ memberId, assignment: encodeAssignment(one) })),
     };
     return this.awaitOthers(async (broker, timeoutMs) => {

@@ -7,9 +7,10 @@ import { CodecError, ConfigError, messageOf } from '../errors';
 import type { Log, TopicInfo } from '../log';
 import { Destinations, existingTopic, prepareCodec } from '../output/destinations';
 import { OutgoingRecords } from '../output/outgoing-records';
-import { type RawRecord, rawRecordsOf } from '../records/raw-record';
+import type { RawRecord } from '../records/raw-record';
 import { RecordKey } from '../records/record-key';
 import { FlowRecord, Input } from '../records/stream-record';
+import { stretchesOf } from '../records/stretches';
 import { TRANSACTION_TIMEOUT_MS } from '../runtime/platform';
 import type { Clock } from '../time/clock';
 import { topic, type Topic } from '../topology/topic';
@@ -33,11 +34,6 @@ interface Progress {
   readonly offset: number;
 }
 
-interface Stretch {
-  readonly records: readonly RawRecord[];
-  readonly nextOffset: number;
-}
-
 const RAW = { key: bytes(), value: nullable(bytes()) };
 
 /**
@@ -45,7 +41,7 @@ const RAW = { key: bytes(), value: nullable(bytes()) };
  * the letters, so after any failure it is safe to run again. Letters that arrive meanwhile are left for the next run.
  */
 export async function resendLetters(topicName: string, log: Log, clock: Clock): Promise<ResendReport> {
-  const progress = topic(`${topicName}.resent`, { key: text(), value: json<Progress>() });
+  const progress = progressTopic(topicName);
   const { brokers } = await log.connect();
   const letters = await existingTopic(log, topicName);
   const config = { 'cleanup.policy': 'compact' };
@@ -59,10 +55,10 @@ export async function resendLetters(topicName: string, log: Log, clock: Clock): 
   const sendTheRest = async (): Promise<boolean> => {
     // Before progress is read: this fences any other run, and settles its open transaction.
     const producer = await log.producer(progress.name, TRANSACTION_TIMEOUT_MS);
-    const done = await readProgress(log, progress);
+    const done = await resentUpTo(log, letters, await existingTopic(log, progress.name));
     for (const { partition } of partitions) {
       const key = `${letters.id}/${partition}`;
-      const from = Math.max(done.get(key) ?? 0, starts[partition]);
+      const from = Math.max(done[partition], starts[partition]);
       for await (const { records, nextOffset } of stretchesOf(log, letters, partition, from, ends[partition])) {
         const staged = new OutgoingRecords();
         for (const letter of records) {
@@ -107,8 +103,21 @@ async function stage(
   }
 }
 
-async function readProgress(log: Log, progress: Topic<string, Progress>): Promise<Map<string, number>> {
-  const info = await existingTopic(log, progress.name);
+export function progressTopic(letters: string): Topic<string, Progress> {
+  return topic(`${letters}.resent`, { key: text(), value: json<Progress>() });
+}
+
+/** For each partition of a dead-letter topic, the offset below which it has been sent back. `info` is its progress topic. */
+export async function resentUpTo(log: Log, letters: TopicInfo, info: TopicInfo | undefined): Promise<number[]> {
+  const offsets = info && (await readProgress(log, progressTopic(letters.name), info));
+  return Array.from({ length: letters.partitions }, (_, partition) => offsets?.get(`${letters.id}/${partition}`) ?? 0);
+}
+
+async function readProgress(
+  log: Log,
+  progress: Topic<string, Progress>,
+  info: TopicInfo,
+): Promise<Map<string, number>> {
   const partition = [{ topic: info.name, partition: 0 }];
   const [[start], [end]] = await Promise.all([log.offsets(partition, 'earliest'), log.offsets(partition, 'end')]);
   const offsets = new Map<string, number>();
@@ -117,20 +126,4 @@ async function readProgress(log: Log, progress: Topic<string, Progress>): Promis
       offsets.set(decodeBuffer(progress.key, key), decodeBuffer(progress.value, value).offset);
   }
   return offsets;
-}
-
-/** The committed records below `end`. It waits for the transactions that are open there. */
-async function* stretchesOf(
-  log: Log,
-  { name, id }: TopicInfo,
-  partition: number,
-  offset: number,
-  end: number,
-): AsyncGenerator<Stretch> {
-  for (let knownEndOffset = end; offset < end;) {
-    const chunk = await log.fetch({ topic: name, topicId: id, partition, offset, wait: true, knownEndOffset });
-    const records = rawRecordsOf(chunk, offset).filter((record) => record.offset < end);
-    ({ nextOffset: offset, endOffset: knownEndOffset } = chunk);
-    if (records.length > 0) yield { records, nextOffset: Math.min(offset, end) };
-  }
 }

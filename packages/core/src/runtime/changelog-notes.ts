@@ -37,7 +37,7 @@ export class ChangelogNotes {
       if (info && (info.id === noted || (await holdsRecords(log, info)))) continue;
       throw new IntegrityError(
         `Topic "${name}" has been deleted, and with it the state of "${store}". Restore the topic, give the step a ` +
-          'new name to go on with empty state, or run the topology under a new name to rebuild its state.',
+          'new name to go on with empty state, or rebuild all state with `rxactly reset --to start`.',
       );
     }
   }

@@ -5,7 +5,7 @@ import { changelogTopic, type Part, type Plan, type Relay, relayTopic, storeName
 import type { Settings } from './settings';
 import { startsTopic } from './start-records';
 
-interface Wanted {
+export interface Wanted {
   readonly name: string;
   readonly partitions: number;
   readonly kind: keyof typeof INTERNAL_CONFIGS;
@@ -36,7 +36,8 @@ export async function ensureInternalTopics(
   const replicas = settings.internalTopics?.replicas ?? Math.min(3, cluster.brokers);
   const shared = { 'min.insync.replicas': replicas >= 3 ? '2' : '1', 'message.timestamp.type': 'CreateTime' };
   const checked = async (topic: Wanted, info: TopicInfo): Promise<TopicInfo> => {
-    check(topic, info, await readableConfig(log, topic.name));
+    checkInternalSize(topic, info);
+    checkInternalSettings(topic, await readableConfig(log, topic.name));
     return info;
   };
   const create = async (topic: Wanted): Promise<TopicInfo> => {
@@ -52,7 +53,7 @@ export async function ensureInternalTopics(
   return [...found, ...(await Promise.all(wanted.filter(({ name }) => !existing.has(name)).map(create)))];
 }
 
-function wantedTopics(
+export function wantedTopics(
   plan: Plan,
   inputCountOf: (part: Part) => number,
   existing: ReadonlyMap<string, TopicInfo>,
@@ -92,7 +93,7 @@ function wantedTopics(
   ];
 }
 
-function check({ name, partitions, kind }: Wanted, info: TopicInfo, config: Record<string, string>): void {
+export function checkInternalSize({ name, partitions, kind }: Wanted, info: TopicInfo): void {
   if (kind === 'starts' && info.partitions !== partitions) {
     throw new ConfigError(`Topic "${name}" has ${info.partitions} partitions, but must have exactly one.`);
   }
@@ -101,6 +102,9 @@ function check({ name, partitions, kind }: Wanted, info: TopicInfo, config: Reco
       `Topic "${name}" has ${info.partitions} partitions, but its input calls for ${partitions}. ${HOW_TO_MIGRATE}`,
     );
   }
+}
+
+export function checkInternalSettings({ name, kind }: Wanted, config: Record<string, string | undefined>): void {
   const wanted: Record<string, string> = INTERNAL_CONFIGS[kind];
   for (const setting of ['cleanup.policy', 'retention.ms', 'retention.bytes']) {
     if (setting in wanted && setting in config && config[setting] !== wanted[setting]) {
@@ -113,7 +117,13 @@ function check({ name, partitions, kind }: Wanted, info: TopicInfo, config: Reco
 
 export const HOW_TO_MIGRATE =
   'Keys would no longer meet their state. To migrate, put a named keyBy before the first stateful step, which makes ' +
-  'state independent of the size of the input, and run the topology under a new name to rebuild its state.';
+  'state independent of the size of the input, and rebuild the state: with `rxactly reset --to start`, or under a new name.';
+
+/** The name of the store or the repartition, if the topic is one of this app's. */
+export function internalNameOf(app: string, topic: string): string | undefined {
+  const name = topic.split('.').at(-2) ?? '';
+  return topic === changelogTopic(app, name) || topic === relayTopic(app, name) ? name : undefined;
+}
 
 async function refuseOrphans(
   app: string,
@@ -124,9 +134,8 @@ async function refuseOrphans(
 ): Promise<void> {
   for (const info of existing.values()) {
     const topic = info.name;
-    const name = topic.split('.').at(-2) ?? '';
-    const isOurs = topic === changelogTopic(app, name) || topic === relayTopic(app, name);
-    if (!isOurs || retired.includes(name) || wanted.some((one) => one.name === topic)) continue;
+    const name = internalNameOf(app, topic);
+    if (name === undefined || retired.includes(name) || wanted.some((one) => one.name === topic)) continue;
     if (!(await holdsRecords(log, info))) continue;
     throw new IntegrityError(
       `Topic "${topic}" holds data of "${name}", but topology "${app}" has no step of that name. If the step was renamed, ` +

@@ -22,8 +22,7 @@ export interface StartSetting {
 }
 
 const METADATA_PREFIX = 'rxactly:1:';
-const HOW_TO_RESET =
-  "To go on, stop the app and set the group's offsets on purpose, for example with kafka-consumer-groups.sh --reset-offsets.";
+const HOW_TO_RESET = 'To go on, stop the app and say where, with `rxactly reset --topic TOPIC:PARTITION --to WHEN`.';
 
 /** Where to go on in each partition. It never guesses: an offset that should be there and is not stops the app. */
 export async function findStarts(sources: readonly SourcePartition[], setting: StartSetting): Promise<Start[]> {
@@ -84,7 +83,11 @@ export async function findStarts(sources: readonly SourcePartition[], setting: S
 }
 
 /** State that counts records which are about to be read again would count them twice. */
-export function checkStateAgainst(starts: readonly CommittedOffset[], state: TaskState, app: string): void {
+export function checkStateAgainst(
+  starts: readonly CommittedOffset[],
+  state: Pick<TaskState, 'positions'>,
+  app: string,
+): void {
   for (const [store, positions] of state.positions()) {
     const pairs = positions.flatMap((counted) =>
       starts.filter(({ topic }) => topic === counted.topic).map((start) => ({ counted, start })),
@@ -99,8 +102,9 @@ export function checkStateAgainst(starts: readonly CommittedOffset[], state: Tas
       if (counted.offset <= start.offset) continue;
       throw new IntegrityError(
         `Store "${store}" of "${app}" already counts topic "${start.topic}", partition ${start.partition} up to offset ` +
-          `${counted.offset}, but the group's offset is ${start.offset}. Set the offset to ${counted.offset}, or run the ` +
-          'topology under a new name to rebuild its state.',
+          `${counted.offset}, but the group's offset is ${start.offset}. Set the offset to ${counted.offset} with ` +
+          `\`rxactly reset --topic ${start.topic}:${start.partition} --to offset:${counted.offset}\`, or rebuild the state ` +
+          'with `rxactly reset --to start`.',
       );
     }
   }

@@ -198,7 +198,7 @@ export class TopicMap {
     for (const info of candidates) {
       for (const [part, inputs] of this.inputs) {
         const nodes = part.sources.filter(
-          (node) => matches(node, info.name) && (typeof node.topics === 'string' || !this.isOwn(info.name)),
+          (node) => matches(node, info.name) && (typeof node.topics === 'string' || !isOwnTopic(this.plan, info.name)),
         );
         if (nodes.length === 0) continue;
         this.checkCopartitioned(part, info);
@@ -214,12 +214,6 @@ export class TopicMap {
     }
   }
 
-  /** A pattern must not feed the app its own output. */
-  private isOwn(name: string): boolean {
-    const isInternal = name.startsWith(`${this.plan.name}.`) && /\.(changelog|repartition|starts)$/.test(name);
-    return isInternal || this.plan.outputs.some((output) => output.name === name);
-  }
-
   private checkCopartitioned(part: Part, { name, partitions }: TopicInfo): void {
     const other = this.topics.get(this.topicsOf(part)[0]);
     if (part.stores.length === 0 || !other || other.partitions === partitions) return;
@@ -228,6 +222,15 @@ export class TopicMap {
         'so equal keys would not meet. Put a named keyBy before the first stateful step.',
     );
   }
+}
+
+export function isInternalTopic(app: string, name: string): boolean {
+  return name.startsWith(`${app}.`) && /\.(changelog|repartition|starts)$/.test(name);
+}
+
+/** A pattern must not feed the app its own output. */
+export function isOwnTopic(plan: Plan, name: string): boolean {
+  return isInternalTopic(plan.name, name) || plan.outputs.some((output) => output.name === name);
 }
 
 function matches({ topics }: SourceNode, name: string): boolean {

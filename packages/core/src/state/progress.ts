@@ -13,7 +13,8 @@ export interface Progress {
 }
 
 /** No section's name can begin with this byte. */
-const KEY = new Span(Buffer.of(CHANGELOG_FORMAT, 0xff));
+export const PROGRESS_KEY = Buffer.of(CHANGELOG_FORMAT, 0xff);
+const KEY = new Span(PROGRESS_KEY);
 const HASH = KEY.hash();
 const out = new ByteWriter();
 const value = new Span();

@@ -68,7 +68,7 @@ const REACTIONS: Readonly<Record<number, readonly [name: string, kind: LogErrorK
   23: [
     'INCONSISTENT_GROUP_PROTOCOL',
     'unusable',
-    'another kind of consumer uses this group. Stop it, or choose another name',
+    'another kind of consumer uses this group. Stop it, or choose another name. If it is `rxactly reset`, wait for it',
   ],
   24: ['INVALID_GROUP_ID', 'unusable', "the group's name is not allowed"],
   25: ['UNKNOWN_MEMBER_ID', 'unknown-member', 'the group does not have this member'],
