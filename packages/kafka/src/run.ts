@@ -41,6 +41,12 @@ export interface ConnectOptions {
 
 /** The topologies that this process has run. */
 const started = new Set<string>();
+let whyForbidden: string | undefined;
+
+/** For the command line, which loads a user's file to look at it or to try it out. */
+export function forbidRun(reason: string): void {
+  whyForbidden = reason;
+}
 
 /**
  * Runs a topology on Kafka. It resolves once it has connected and checked the topics.
@@ -48,6 +54,14 @@ const started = new Set<string>();
  * @example const app = await run(ledger, { kafka: { brokers: ['localhost:9092'] } });
  */
 export async function run<Deps>(
+  topology: Topology<Deps>,
+  options: RunOptions & NoInfer<DepsOption<Deps>>,
+): Promise<App> {
+  if (whyForbidden) throw new ConfigError(whyForbidden);
+  return runTopology(topology, options);
+}
+
+export async function runTopology<Deps>(
   topology: Topology<Deps>,
   options: RunOptions & NoInfer<DepsOption<Deps>>,
 ): Promise<App> {
