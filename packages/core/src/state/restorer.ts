@@ -99,12 +99,14 @@ export class Restorer {
 
   /** Goes by position, since the last offsets may be markers, aborted, or compacted away. */
   private async readUpTo(copy: Copy, endOffset: number, signal: AbortSignal, report: () => void): Promise<void> {
-    while (copy.offset < endOffset) {
+    for (let knownEndOffset = endOffset; copy.offset < endOffset;) {
       await this.turnstile.run(signal, () => this.readWhatIsThere(copy, endOffset, signal, report));
       checkSignal(signal);
       if (copy.offset >= endOffset) break;
       // An open transaction is in the way. Waiting for it must not hold up other restores.
-      await this.apply(copy, await this.fetch(copy, copy, endOffset, signal), signal);
+      const chunk = await this.fetch(copy, copy, knownEndOffset, signal);
+      knownEndOffset = chunk.endOffset;
+      await this.apply(copy, chunk, signal);
       report();
     }
     checkSignal(signal);

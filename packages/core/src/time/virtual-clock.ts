@@ -27,6 +27,10 @@ export class VirtualClock implements Clock {
   private isDriving = false;
   private events = 0;
 
+  /** More callbacks than this in one instant are taken for a loop that never waits, which would hang its caller. */
+  mostAtOnce = Infinity;
+  private atOnce = 0;
+
   constructor(private time = Date.UTC(2025, 0, 1)) {}
 
   now(): number {
@@ -115,6 +119,8 @@ export class VirtualClock implements Clock {
       this.time = nearest.deadline;
       return this.finish(nearest, false);
     }
+    this.atOnce = timer.due === this.time ? this.atOnce + 1 : 0;
+    if (this.atOnce > this.mostAtOnce) throw new RxactlyError('Something runs round and round, and never waits.');
     const callback = timer.callback!;
     timer.callback = undefined;
     this.time = timer.due;

@@ -43,6 +43,20 @@ test("waits for commits that lie behind a zombie's open transaction", async () =
   expect(entries(successor)).toEqual({ b: 1 });
 });
 
+test('waits quietly for an open transaction, also once the changelog has grown behind it', async () => {
+  const zombie = await Rig.start([counts]);
+  const [owner, successor] = [await beside(zombie), await beside(zombie)];
+  zombie.clock.mostAtOnce = 1000;
+  const open = await leaveOpen(zombie, 'a');
+  const restored = successor.startRestore();
+  await zombie.clock.advance('1s');
+  await commit(owner, { b: 1 });
+  await zombie.clock.advance('1s');
+  await open.end('abort');
+  await successor.run(restored);
+  expect(entries(successor)).toEqual({ b: 1 });
+});
+
 test('many tasks restore at once, and those that wait for a transaction hold up no other', async () => {
   const owner = await Rig.start([counts]);
   const successor = await beside(owner);

@@ -23,6 +23,7 @@ const INPUT_MS = 12_000;
 /** With nothing committed. It is above the time that a slow but sound handler could need. */
 const STALL_MS = 900_000;
 const LOOK_EVERY_MS = 250;
+const MOST_EVENTS_AT_ONCE = 1_000_000;
 
 /** One seed: the input meets the faults, the instances catch up and stop, and a last one shows the outcome. */
 export class Run {
@@ -39,6 +40,7 @@ export class Run {
     private readonly options: SimulateOptions<unknown>,
     private readonly seed: number,
   ) {
+    this.clock.mostAtOnce = MOST_EVENTS_AT_ONCE;
     this.journal = new Journal(this.clock, options.trace);
     this.cluster = new EmbeddedCluster({ clock: this.clock, sessionClock: this.chores, id: 'simulated' });
     this.topics = new EmbeddedTopics(this.cluster, this.clock, options.partitions ?? 4);
