@@ -1,10 +1,9 @@
-import { Observable, type OperatorFunction } from 'rxjs';
-import { onEach } from './on-each';
+import type { OperatorFunction } from 'rxjs';
+import { settingUp } from './on-each';
 
 /** An RxJS operator for a step that also emits from timers. `setUp` gets the way out, and gives the input's handler. */
 export function emitting<In, Out>(
   setUp: (emit: (output: Out) => void) => (input: In) => void,
 ): OperatorFunction<In, Out> {
-  return (source) =>
-    new Observable((output) => source.pipe(onEach<In, Out>(setUp((value) => output.next(value)))).subscribe(output));
+  return settingUp((output) => setUp((value) => output.next(value)));
 }

@@ -6,13 +6,21 @@ export interface Output<Out> {
 
 export type Handle<In, Out> = (input: In, output: Output<Out>) => void;
 
-const handles = new WeakMap<object, Handle<never, never>>();
+type SetUp<In, Out> = (output: Output<Out>) => Handle<In, Out>;
+
+const setUps = new WeakMap<object, SetUp<never, never>>();
 
 /** An RxJS operator from a function that may emit any number of outputs for each input. A throw is its error. */
 export function onEach<In, Out>(handle: Handle<In, Out>): OperatorFunction<In, Out> {
+  return settingUp(() => handle);
+}
+
+/** As `onEach`, with a function that is made for each subscription. */
+export function settingUp<In, Out>(setUp: SetUp<In, Out>): OperatorFunction<In, Out> {
   const operator: OperatorFunction<In, Out> = (source) =>
-    new Observable((output) =>
-      source.subscribe({
+    new Observable((output) => {
+      const handle = setUp(output);
+      return source.subscribe({
         next(input) {
           try {
             handle(input, output);
@@ -22,13 +30,13 @@ export function onEach<In, Out>(handle: Handle<In, Out>): OperatorFunction<In, O
         },
         error: (error) => output.error(error),
         complete: () => output.complete(),
-      }),
-    );
-  handles.set(operator, handle);
+      });
+    });
+  setUps.set(operator, setUp);
   return operator;
 }
 
 /** If a step is nothing but `onEach`, a task calls its function directly, and spares each record seven calls. */
-export function handleOf<In, Out>(operator: OperatorFunction<In, Out>): Handle<In, Out> | undefined {
-  return handles.get(operator) as Handle<In, Out> | undefined;
+export function handleOf<In, Out>(operator: OperatorFunction<In, Out>, output: Output<Out>): Handle<In, Out> | undefined {
+  return (setUps.get(operator) as SetUp<In, Out> | undefined)?.(output);
 }

@@ -75,7 +75,7 @@ export class Step implements StepContext, SlotOwner {
     const source = new Observable<AnyRecord>((subscriber) => void inputs.push(subscriber));
     const operator = this.node.definition.create(this);
     this.output = { next: this.outlet() as (record: AnyRecord) => void };
-    this.handle = handleOf(operator);
+    this.handle = handleOf(operator, this.output);
     if (this.handle) return;
     this.subscription = operator(source).subscribe({
       next: (record) => this.output.next(record),
