@@ -207,9 +207,20 @@ class DrivenApp<Deps> implements TestApp<Deps> {
   private async settle(): Promise<void> {
     const { clock, process } = this;
     do await clock.settle();
-    while (process.state === 'up' && (await this.realWorkGoesOn()));
+    while (process.state === 'up' && ((await this.databasesGoOn()) || (await this.realWorkGoesOn())));
     if (process.state !== 'up') await this.shutDown();
     if (process.failure) throw process.failure;
+  }
+
+  /** Waits for the answers of real databases, and has each outbox read. Tells whether there may be more to do. */
+  private async databasesGoOn(): Promise<boolean> {
+    const { clock, realWork, patienceMs } = this;
+    const links = this.process.app?.instance.term?.links ?? [];
+    if (links.length === 0) return false;
+    const isBusy = (): boolean => links.some((link) => link.isBusy);
+    const wasBusy = isBusy();
+    for (const link of links) link.poll?.();
+    return (await realWork.until(patienceMs, () => !isBusy())) && (wasBusy || clock.nextDue <= clock.now());
   }
 
   /** Gives the handlers real time, and tells whether they have brought about more to do at once. */

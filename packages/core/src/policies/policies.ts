@@ -1,11 +1,12 @@
+import type { ExternalNode } from '../topology/graph';
 import type { Part } from '../topology/plan';
 import type { ErrorHandler, ErrorPolicy, FailedInput } from './error-policy';
 
 /** The error policies of one app. Parts are kept apart, or the records that pass one would hide that the next fails all. */
 export class Policies {
-  private readonly parts = new Map<Part, PartPolicies>();
+  private readonly parts = new Map<Part | ExternalNode, PartPolicies>();
 
-  of(part: Part): PartPolicies {
+  of(part: Part | ExternalNode): PartPolicies {
     if (!this.parts.has(part)) this.parts.set(part, new PartPolicies());
     return this.parts.get(part)!;
   }

@@ -14,6 +14,7 @@ export interface Wanted {
 const COMPACTED = { 'cleanup.policy': 'compact' };
 export const INTERNAL_CONFIGS = {
   starts: COMPACTED,
+  outbox: {},
   changelog: { ...COMPACTED, 'segment.bytes': String(128 << 20) },
   // Records stay until they are consumed, however long the app is down, and are then purged segment by segment.
   repartition: {
@@ -86,6 +87,7 @@ export function wantedTopics(
   };
   return [
     { name: startsTopic(plan.name), partitions: 1, kind: 'starts' },
+    ...plan.outboxTopics.map((name) => ({ name, partitions: 1, kind: 'outbox' as const })),
     ...plan.relays.map(({ topic, reader }) => sized(topic.name, reader, 'repartition')),
     ...plan.parts.flatMap((part) =>
       storeNames(part).map((store) => sized(changelogTopic(plan.name, store), part, 'changelog')),
@@ -94,7 +96,7 @@ export function wantedTopics(
 }
 
 export function checkInternalSize({ name, partitions, kind }: Wanted, info: TopicInfo): void {
-  if (kind === 'starts' && info.partitions !== partitions) {
+  if ((kind === 'starts' || kind === 'outbox') && info.partitions !== partitions) {
     throw new ConfigError(`Topic "${name}" has ${info.partitions} partitions, but must have exactly one.`);
   }
   if (info.partitions !== partitions) {

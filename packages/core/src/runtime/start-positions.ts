@@ -1,4 +1,5 @@
 import { IntegrityError } from '../errors';
+import { markOf, withMark } from '../external/sink-marks';
 import { partitionKey } from '../group/protocol';
 import type { CommittedOffset, Log, LogGroup, OffsetQuery } from '../log';
 import type { SourcePartition } from '../records/stream-record';
@@ -9,6 +10,8 @@ import type { TopicMap } from './topic-map';
 
 export interface Start {
   readonly position: CommittedOffset;
+  /** Who knows how far the app has come, if it has begun and its offset was not set by hand. */
+  readonly keeper: 'group' | 'database' | undefined;
   /** To commit with the position, if the app has not read this partition or had one of its stores before. */
   readonly notes: readonly (readonly [key: string, value: StartRecord])[];
 }
@@ -42,7 +45,10 @@ export async function findStarts(sources: readonly SourcePartition[], setting: S
   const fresh = sources.filter((_, index) => !committed[index]);
   for (const source of fresh) {
     const record = records.get(partitionKey(source));
-    if (record && 'topicId' in record) throw await offsetsGone(source, record.topicId, app, log);
+    if (!record || !('topicId' in record)) continue;
+    const { sink, outbox } = topicMap.partReading(source.topic);
+    if (!(sink ?? outbox) || record.topicId !== source.topicId)
+      throw await offsetsGone(source, record.topicId, app, log);
   }
   // `startAt` is for what was there when the app first ran. In a partition or topic that came later, nothing is skipped.
   const isOriginal = ({ topic, partition }: SourcePartition): boolean =>
@@ -71,15 +77,27 @@ export async function findStarts(sources: readonly SourcePartition[], setting: S
     const found = committed[index];
     const notes = changelogNotes.splice(0);
     if (found && isOurs(found)) {
-      if (found.metadata !== metadata) throw recreated(source, app);
-      return { position: found, notes };
+      const position = withMark(found, undefined);
+      if (position.metadata !== metadata) throw recreated(source, app);
+      return { position, notes, keeper: keeperOf(found, source, topicMap) };
     }
     const offset = found?.offset ?? offsets.get(source)!;
     notes.push([partitionKey(source), { version: 1, topicId, offset }]);
     if (!isFirstStartNoted) notes.push([FIRST_START, { version: 1, partitionCounts: firstCounts }]);
     isFirstStartNoted = true;
-    return { position: { topic, partition, offset, leaderEpoch: -1, metadata }, notes };
+    const keeper = !found && records.has(partitionKey(source)) ? 'database' : undefined;
+    return { position: { topic, partition, offset, leaderEpoch: -1, metadata }, notes, keeper };
   });
+}
+
+function keeperOf(offset: CommittedOffset, source: SourcePartition, topicMap: TopicMap): Start['keeper'] {
+  const mark = markOf(offset);
+  if (mark && mark.sink === topicMap.partReading(source.topic).sink?.sink.name) return 'database';
+  if (mark?.standing !== 'behind') return 'group';
+  throw new IntegrityError(
+    `Sink "${mark.sink}" of "${topicMap.plan.name}" last read ${placeOf(source)} itself, and was cut off, so its database may ` +
+      "be ahead of the group's offset. Run the earlier topology once more and stop it, before you deploy this one.",
+  );
 }
 
 /** State that counts records which are about to be read again would count them twice. */

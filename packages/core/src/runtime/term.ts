@@ -1,4 +1,7 @@
 import { IntegrityError } from '../errors';
+import type { Link, LinkHost } from '../external/link';
+import { OutboxLink } from '../external/outbox-link';
+import { SinkLink } from '../external/sink-link';
 import { isLogError, LogError, type LogProducer, type OutgoingBatch, type Position, type TopicPartition } from '../log';
 import type { OutgoingRecords } from '../output/outgoing-records';
 import type { RestoreProgress } from '../state/task-state';
@@ -18,6 +21,8 @@ export interface Holding {
   readonly spec: TaskSpec;
   phase: 'starting' | 'restoring' | 'running' | 'releasing';
   task: Task | undefined;
+  /** For a task that commits in a database, or reads from one. */
+  link?: Link;
   /** Where its inputs begin. Empty until that is read. */
   starts: readonly Position[];
   readonly restoring: Map<string, RestoreProgress>;
@@ -69,7 +74,10 @@ export class Term {
         !this.tasks.some((task) => guard.isCautious(task)) &&
         (this.scheduler.isBusy || this.tasks.some((task) => task.hasBacklog)),
       verify: () => topicMap.verifyKeysStayPut(),
-      onCommitted: (offsets) => runtime.onCommitted(offsets),
+      onCommitted: (offsets) => {
+        for (const link of this.links) link.onCommitted?.(offsets);
+        runtime.onCommitted(offsets);
+      },
       onRoom: () => this.scheduler.resume(),
       onFailure: (error, batches) => this.onCommitFailure(error, batches),
     });
@@ -77,6 +85,10 @@ export class Term {
 
   get tasks(): Task[] {
     return [...this.holdings.values()].flatMap(({ task, phase }) => (phase === 'running' ? [task!] : []));
+  }
+
+  get links(): Link[] {
+    return [...this.holdings.values()].flatMap(({ link }) => link ?? []);
   }
 
   /** Also those that are still being released. */
@@ -120,8 +132,7 @@ export class Term {
 
   /** Closes the tasks, and resolves once what they have finished is committed. */
   finish(): Promise<void> {
-    for (const holding of this.holdings.values()) this.close(holding);
-    return this.committer.flush();
+    return this.closeAndCommit([...this.holdings.values()]);
   }
 
   drop(reason?: unknown): void {
@@ -177,8 +188,11 @@ export class Term {
     const { app, copies, trouble, destinations, clock } = this.runtime;
     const { spec } = holding;
     const { signal } = holding.cancel;
-    const positions = starts.map(({ position }) => position);
-    holding.starts = positions;
+    const link = (holding.link = this.linkFor(spec, signal));
+    const positions = link
+      ? await trouble.persist('Reading positions from the database', signal, () => link.open(starts))
+      : starts.map(({ position }) => position);
+    holding.starts = positions ?? [];
     let state;
     if (spec.part.stores.length > 0 && !signal.aborted) {
       holding.phase = 'restoring';
@@ -186,9 +200,9 @@ export class Term {
       const onProgress = (progress: RestoreProgress): void => void holding.restoring.set(progress.store, progress);
       state = await trouble.persist('Restoring state', signal, () => copies!.restore(spec, signal, onProgress));
     }
-    if (signal.aborted) return;
+    if (signal.aborted || !positions) return;
     if (state) checkStateAgainst(positions, state, app);
-    holding.task = new Task(spec, state, positions, this.hostForTask());
+    holding.task = new Task(spec, state, positions, { ...this.hostForTask(), ...link?.overrides });
     holding.phase = 'running';
     const notes = starts.flatMap((start) => start.notes);
     if (notes.length > 0) this.committer.add(holding.task, stageStartRecords(notes, app, destinations, clock.now()));
@@ -197,10 +211,16 @@ export class Term {
 
   /** A task counts as released only once its last transaction has ended. */
   private async release(holdings: readonly Holding[]): Promise<void> {
-    for (const holding of holdings) this.close(holding);
-    await this.committer.flush();
+    await this.closeAndCommit(holdings);
     for (const { spec } of holdings) this.holdings.delete(spec.id);
     this.reconcile();
+  }
+
+  private async closeAndCommit(holdings: readonly Holding[]): Promise<void> {
+    for (const holding of holdings) this.close(holding);
+    const releases = holdings.flatMap(({ link, task }) => (link && task ? [link.release()] : []));
+    if (releases.length > 0) await Promise.all(releases);
+    await this.committer.flush();
   }
 
   private close(holding: Holding): void {
@@ -240,6 +260,23 @@ export class Term {
   private afterTurn(): void {
     this.committer.consider();
     if (this.onDrained && !this.tasks.some((task) => task.waiting)) this.onDrained();
+  }
+
+  private linkFor(spec: TaskSpec, signal: AbortSignal): Link | undefined {
+    const { runtime, committer, scheduler } = this;
+    const host: LinkHost = {
+      ...{ runtime, spec, signal },
+      wake: (task) => scheduler.wake(task),
+      contribute: (task) => {
+        committer.add(task, undefined);
+        committer.consider();
+      },
+      flush: () => committer.flush(),
+      recover: (reason) => this.drop(reason),
+      pollOutboxes: () => this.links.forEach((link) => link.poll?.()),
+    };
+    const { sink, outbox } = spec.part;
+    return sink ? new SinkLink(sink, host) : outbox && new OutboxLink(outbox, host);
   }
 
   private hostForTask(): TaskHost {

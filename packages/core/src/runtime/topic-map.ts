@@ -68,12 +68,16 @@ export class TopicMap {
     return this.plan.relays.some(({ topic }) => topic.name === name);
   }
 
+  partReading(topic: string): Part {
+    return this.plan.parts.find((part) => this.inputs.get(part)!.has(topic))!;
+  }
+
   /** Checks that all that the plan needs is there, and creates the internal topics. */
   async open(): Promise<void> {
     const { plan } = this;
     const { log, destinations } = this.setting;
     const named = plan.parts.flatMap(({ sources }) =>
-      sources.flatMap(({ topics }) => (typeof topics === 'string' && !this.isRelay(topics) ? [topics] : [])),
+      sources.flatMap(({ topics }) => (typeof topics === 'string' && !this.isInternal(topics) ? [topics] : [])),
     );
     const external = [...new Set([...named, ...plan.outputs.map(({ name }) => name)])];
     // Asked for by name too, since a listing leaves out what we may not see and would not say so.
@@ -82,7 +86,7 @@ export class TopicMap {
     const missing = external.filter((name) => !existing.has(name));
     if (missing.length > 0) throw missingTopics(missing);
 
-    await this.addInputs([...existing.values()].filter(({ name }) => !this.isRelay(name)));
+    await this.addInputs([...existing.values()].filter(({ name }) => !this.isInternal(name)));
     if (this.setting.settings.startAt === 'latest') await this.noteLatest();
     const inputCountOf = (part: Part): number =>
       Math.max(0, ...this.topicsOf(part).map((name) => this.topics.get(name)!.partitions));
@@ -90,7 +94,7 @@ export class TopicMap {
     const internal = await ensureInternalTopics(plan, inputCountOf, existing, this.setting);
     for (const info of internal) this.topics.set(info.name, info);
     this.changelogNotes.expect(this.topics);
-    await this.addInputs(internal.filter(({ name }) => this.isRelay(name)));
+    await this.addInputs(internal.filter(({ name }) => this.isInternal(name)));
     await Promise.all(
       [startRecordsOf(plan.name), ...plan.outputs, ...plan.relays.map(({ topic }) => topic)].map((topic) =>
         destinations.open(topic),
@@ -169,6 +173,11 @@ export class TopicMap {
     offsets.forEach((offset, index) => this.latest.set(partitionKey(partitions[index]), offset));
   }
 
+  /** Whether it is one of the inputs that the app creates itself. */
+  private isInternal(name: string): boolean {
+    return this.isRelay(name) || this.plan.outboxTopics.includes(name);
+  }
+
   /** Whether something of the part is laid out by its number of partitions. */
   private isPinned(part: Part): boolean {
     return part.stores.length > 0 || this.plan.relays.some((relay) => relay.keepsPartition && relay.writer === part);
@@ -225,7 +234,7 @@ export class TopicMap {
 }
 
 export function isInternalTopic(app: string, name: string): boolean {
-  return name.startsWith(`${app}.`) && /\.(changelog|repartition|starts)$/.test(name);
+  return name.startsWith(`${app}.`) && /\.(changelog|outbox|repartition|starts)$/.test(name);
 }
 
 /** A pattern must not feed the app its own output. */

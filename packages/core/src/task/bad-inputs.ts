@@ -1,4 +1,5 @@
 import { ConfigError, IntegrityError, RecordError } from '../errors';
+import type { Delivery } from '../external/delivery';
 import type { PartPolicies } from '../policies/policies';
 import { delayAfter } from '../policies/retry-later';
 import type { Input } from '../records/stream-record';
@@ -26,6 +27,7 @@ export class BadInputs {
     private readonly host: TaskHost,
     private readonly slice: Slice,
     private readonly room: WaitingRoom | undefined,
+    private readonly delivery: Delivery | undefined,
   ) {
     this.policies = host.policies.of(part);
     this.mostPassed = -(room?.size ?? 0);
@@ -56,7 +58,7 @@ export class BadInputs {
   }
 
   private apply(input: Input, failure: Failure): void {
-    const { room, slice } = this;
+    const { room, slice, delivery } = this;
     const { app, destinations, clock, logger } = this.host;
     const { error, node } = failure;
     // A fault of the set-up would only fail every record in turn.
@@ -75,7 +77,8 @@ export class BadInputs {
       error: recordError,
       now: clock.now(),
       logger,
-      write: (topic, record) => slice.records.addNew(destinations.routeTo(topic), record),
+      write: (topic, record) =>
+        delivery ? delivery.addLetter(input, topic, record) : slice.records.addNew(destinations.routeTo(topic), record),
     });
     room?.finish(input);
     this.givenUp++;

@@ -5,7 +5,7 @@ import type { Input, SourcePartition } from '../records/stream-record';
 import type { FetchBudget } from './fetch-budget';
 
 export interface ReaderSetting {
-  readonly log: Log;
+  readonly log: Pick<Log, 'fetch'>;
   readonly budget: FetchBudget;
   readonly signal: AbortSignal;
   /** If given, it may decode values ahead. */

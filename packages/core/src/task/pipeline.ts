@@ -4,7 +4,7 @@ import { decoderOf } from '../records/decoder';
 import { FlowRecord, type Input } from '../records/stream-record';
 import type { PlannedStore, TaskState } from '../state/task-state';
 import type { Clock } from '../time/clock';
-import type { GraphNode, SinkNode, SourceNode } from '../topology/graph';
+import type { ExternalNode, GraphNode, SinkNode, SourceNode } from '../topology/graph';
 import type { Part } from '../topology/plan';
 import type { Codecs } from '../topology/topic';
 import { isAsync, type Layout } from './layout';
@@ -25,7 +25,7 @@ export interface PipelineSetting {
   readonly logger: Logger;
   readonly tallies: Tallies;
   /** What writes a sink's records. It may throw. */
-  readonly writerFor: (node: SinkNode) => Receive;
+  readonly writerFor: (node: SinkNode | ExternalNode) => Receive;
   /** If given, it wraps what each step receives. */
   readonly watch?: (node: GraphNode, receive: Receive) => Receive;
   readonly onMisuse: (error: ConfigError) => void;
@@ -64,7 +64,7 @@ export class Pipeline {
 
   private receiversOf(node: GraphNode): Receive[] {
     const { app, layout, stages, state, clock, watch, onMisuse } = this.setting;
-    if (node.type === 'sink') {
+    if (node.type === 'sink' || node.type === 'external') {
       const write = this.setting.writerFor(node);
       const receive: Receive = (record) => {
         try {

@@ -13,7 +13,7 @@ export class Slice {
    * A slice that always ends within its turn is given `nextTransaction`, and writes its outputs straight into that.
    */
   constructor(
-    private readonly state: TaskState | undefined,
+    private readonly state: Pick<TaskState, 'savepoint' | 'rollBackToSavepoint'> | undefined,
     readonly tallies: Tallies,
     private readonly nextTransaction?: () => OutgoingRecords,
   ) {}

@@ -1,3 +1,4 @@
+import type { Delivery } from '../external/delivery';
 import type { Log } from '../log';
 import type { Logger } from '../logger';
 import type { Destinations } from '../output/destinations';
@@ -50,6 +51,10 @@ export interface TaskHost {
   readonly recentErrors: RecentErrors;
   readonly tracing: Tracing | undefined;
   readonly watchSteps?: PipelineSetting['watch'];
+  /** If given, the task reads from there, and not from the log. */
+  readonly fetcher?: Pick<Log, 'fetch'>;
+  /** If given, the task commits through that, and not by `commit`. */
+  readonly deliveryFor?: (task: Task) => Delivery;
   /** The task may have something to do. */
   wake(task: Task): void;
   /** The records of the transaction that is being gathered. It stays the same for a turn. */

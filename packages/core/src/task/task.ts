@@ -1,5 +1,6 @@
 import { NotReady } from '../codecs/codec';
 import { OutageError } from '../errors';
+import type { Delivery } from '../external/delivery';
 import { type CommittedOffset, isLogError } from '../log';
 import { WaitedInput } from '../policies/waiting-records';
 import { type FlowRecord, type Input, type SourcePartition } from '../records/stream-record';
@@ -7,7 +8,7 @@ import { sharedAbortController } from '../shared-abort';
 import type { TaskState } from '../state/task-state';
 import { sleep } from '../time/clock';
 import { type TaskTimers, taskTimersOf } from '../timers/task-timers';
-import type { SinkNode } from '../topology/graph';
+import type { ExternalNode, SinkNode } from '../topology/graph';
 import { BadInputs, recordErrorOf } from './bad-inputs';
 import { takeOldest } from './merge-by-time';
 import { PartitionReader } from './partition-reader';
@@ -29,10 +30,11 @@ const MOST_OUTPUT_BYTES = 32 << 20;
 /** One part of a topology on one partition number, from when its state is restored until it is closed. */
 export class Task {
   readonly readers: readonly PartitionReader[];
-  /** Where its inputs stand after the last finished slice. */
+  /** Where its inputs stand after the last finished slice, or for a sink in a database, after its last batch. */
   offsets: readonly CommittedOffset[];
   readonly tallies: Tallies;
   private readonly ended = sharedAbortController();
+  private readonly delivery: Delivery | undefined;
   private readonly slice: Slice;
   private readonly stages: Stages;
   private readonly processor: Processor;
@@ -59,7 +61,12 @@ export class Task {
     const wake = tracing ? (): void => tracing.outside(() => host.wake(this)) : (): void => host.wake(this);
     const tallies = (this.tallies = new Tallies(meters));
     this.offsets = starts;
-    this.slice = new Slice(state, tallies, layout.worksAhead ? () => host.nextTransaction() : undefined);
+    const delivery = (this.delivery = host.deliveryFor?.(this));
+    this.slice = new Slice(
+      delivery?.backlog ?? state,
+      tallies,
+      layout.worksAhead ? () => host.nextTransaction() : undefined,
+    );
     const stages = (this.stages = tracing
       ? new TracedStages(layout.depth, wake, app, tracing)
       : new Stages(layout.depth, wake));
@@ -83,21 +90,21 @@ export class Task {
     this.room =
       part.retries && new WaitingRoom(part.retries, { sources, state: state!, stages, slice, clock, receive, wake });
     this.receive = this.room?.receive ?? receive;
-    this.badInputs = new BadInputs(part, host, slice, this.room);
+    this.badInputs = new BadInputs(part, host, slice, this.room, delivery);
     const onError = (error: unknown, reader: PartitionReader): Promise<boolean> =>
       host.onFetchError(error, reader, signal);
     // The first of a topic's sources is the one that takes what was decoded ahead.
     this.readers = sources.map(
       ({ source, readBy }, index) =>
         new PartitionReader(source, starts[index], {
-          log,
+          log: host.fetcher ?? log,
           budget,
           signal,
           onChunk: wake,
           onRun: (count) => meters.onRead(source.topic, count),
           onError,
           valueCodec: readBy[0].codecs.value,
-          copiesChunks: layout.depth > 0 || sources.length > 1,
+          copiesChunks: layout.depth > 0 || sources.length > 1 || delivery !== undefined,
         }),
     );
     this.timers = taskTimersOf(pipeline.steps, {
@@ -113,11 +120,13 @@ export class Task {
 
   /** It waits out an outage, or has too many records to retry. */
   get isPaused(): boolean {
-    return this.processor.isHalted || (this.room !== undefined && this.room.space <= 0);
+    return (
+      this.processor.isHalted || (this.room !== undefined && this.room.space <= 0) || this.delivery?.isPaused === true
+    );
   }
 
   get hasBacklog(): boolean {
-    return !this.isPaused && this.readers.some((reader) => reader.isBehind);
+    return !this.isPaused && this.delivery?.room !== 0 && this.readers.some((reader) => reader.isBehind);
   }
 
   /** How many records wait for a retry, or behind one. */
@@ -128,13 +137,15 @@ export class Task {
   /** The oldest input that is waiting for a handler, with the steps that it waits in. */
   get waiting(): { input: Input; steps: string[]; since: number } | undefined {
     const open = this.stages.open.at(0);
-    if (!open) return undefined;
+    if (!open) return this.delivery?.waiting;
     const steps = open.slots.filter((slot) => slot.isPending).map((slot) => slot.owner!.node.label);
     return { input: open.input, steps: [...new Set(steps)], since: this.waitingSince! };
   }
 
   /** Of the reader's first record that is not finished, as far as that is known. */
   oldestTimestampIn(reader: PartitionReader): number | undefined {
+    const undelivered = this.delivery?.backlog.oldest;
+    if (undelivered?.source === reader.source) return undelivered.timestamp;
     for (const input of this.processor.unfinished())
       if (input.source === reader.source && input.offset >= 0 && !(input instanceof WaitedInput))
         return input.timestamp;
@@ -174,7 +185,7 @@ export class Task {
 
   private takeRetriesAndInputs(limit: number): boolean {
     const { room, processor } = this;
-    if (!room) return this.takeInputs(limit);
+    if (!room) return this.takeInputs(Math.min(limit, this.delivery?.room ?? limit));
     const released = room.release(processor, limit, this.host.clock.now() + SLICE_MS);
     // Any unfinished input may yet have to wait.
     const space = Math.max(0, room.space - processor.unfinishedCount);
@@ -209,7 +220,8 @@ export class Task {
   private endSlice(): void {
     const { slice } = this;
     const offsets = this.currentOffsets();
-    if (slice.hasFiredTimers || offsets.some(({ offset }, index) => offset !== this.offsets[index].offset)) {
+    if (this.delivery) this.delivery.finishSlice(offsets);
+    else if (slice.hasFiredTimers || offsets.some(({ offset }, index) => offset !== this.offsets[index].offset)) {
       this.offsets = offsets;
       this.outages = 0;
       this.state?.finishSlice(offsets, slice.oldestTimestamp === Infinity ? undefined : slice.oldestTimestamp);
@@ -232,8 +244,10 @@ export class Task {
     });
   }
 
-  private writerFor({ to, keepsPartition }: SinkNode): Receive {
-    const { slice } = this;
+  private writerFor(node: SinkNode | ExternalNode): Receive {
+    const { slice, delivery } = this;
+    if (node.type === 'external') return (record) => delivery!.backlog.stage(record);
+    const { to, keepsPartition } = node;
     const { destinations } = this.host;
     if (typeof to === 'function')
       return (record: FlowRecord) => slice.records.add(destinations.routeTo(to(record.value, record)), record, -1);

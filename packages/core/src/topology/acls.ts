@@ -21,6 +21,7 @@ const BY_ROLE: Record<DescribedTopic['role'], AclOperation[]> = {
   'dead-letters': WRITING,
   repartition: [...OWNING, 'Delete'],
   changelog: OWNING,
+  outbox: ['Read', 'DescribeConfigs', 'Create'],
   starts: OWNING,
 };
 

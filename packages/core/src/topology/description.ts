@@ -24,7 +24,7 @@ export interface DescribedStep {
   /** As errors name it. Both ends of an internal topic have the same. */
   readonly label: string;
   readonly type: 'source' | 'step' | 'sink';
-  /** The operator, such as `'dedupe'`, or `'from'` or `'to'`. */
+  /** The operator, such as `'dedupe'`, or `'from'` or `'to'`, or a database, such as `'PostgreSQL'`. */
   readonly kind: string;
   /** Its index in the plan's parts. */
   readonly part: number;
@@ -56,7 +56,7 @@ export interface DescribedStore {
 export interface DescribedTopic {
   /** For a pattern, the regular expression with its slashes. */
   readonly name: string;
-  readonly role: 'input' | 'output' | 'dead-letters' | 'repartition' | 'changelog' | 'starts';
+  readonly role: 'input' | 'output' | 'dead-letters' | 'repartition' | 'changelog' | 'outbox' | 'starts';
   readonly isPattern?: true;
   /** Only internal topics have this: the settings that the app creates them with. */
   readonly config?: Readonly<Record<string, string>>;
@@ -88,9 +88,11 @@ function stepOf(node: GraphNode, id: string, part: number): DescribedStep {
   const common = { id, label: node.label, part, stores: [], isAsync: false, deadLetters };
   switch (node.type) {
     case 'source':
-      return { ...common, type: 'source', kind: 'from', topic: String(node.topics) };
+      return { ...common, type: 'source', kind: node.outbox?.system ?? 'from', topic: String(node.topics) };
     case 'sink':
       return { ...common, type: 'sink', kind: 'to', ...(typeof node.to !== 'function' && { topic: node.to.name }) };
+    case 'external':
+      return { ...common, type: 'sink', kind: node.sink.system, isAsync: true };
     case 'step': {
       const { kind, stores, async } = node.definition;
       const names = [...new Set(stores.map(({ name }) => name))];
@@ -112,7 +114,9 @@ function topicsOf(plan: Plan, steps: readonly DescribedStep[], stores: readonly 
   const relays = plan.relays.map(({ topic }) => topic.name);
   const external = (role: DescribedTopic['role'], names: readonly (string | undefined)[]): DescribedTopic[] =>
     [...new Set(names)]
-      .filter((name): name is string => name !== undefined && !relays.includes(name))
+      .filter(
+        (name): name is string => name !== undefined && !relays.includes(name) && !plan.outboxTopics.includes(name),
+      )
       // No topic's name has a slash.
       .map((name) => ({ name, role, ...(name.startsWith('/') && { isPattern: true }) }));
   const internal = (role: keyof typeof INTERNAL_CONFIGS, names: readonly string[]): DescribedTopic[] =>
@@ -120,13 +124,15 @@ function topicsOf(plan: Plan, steps: readonly DescribedStep[], stores: readonly 
   const topicsAt = (type: DescribedStep['type']): (string | undefined)[] =>
     steps.filter((step) => step.type === type).map(({ topic }) => topic);
   const letters = steps.flatMap(({ deadLetters }) => deadLetters);
+  const published = plan.parts.flatMap(({ outbox }) => outbox?.topics.map(({ name }) => name) ?? []);
   const changelogs = stores.map(({ changelog }) => changelog);
   return [
     ...external('input', topicsAt('source')),
-    ...external('output', topicsAt('sink')),
+    ...external('output', [...topicsAt('sink'), ...published.filter((name) => !letters.includes(name))]),
     ...external('dead-letters', letters),
     ...internal('repartition', relays),
     ...internal('changelog', changelogs),
+    ...internal('outbox', plan.outboxTopics),
     ...internal('starts', [startsTopic(plan.name)]),
   ];
 }

@@ -1,6 +1,7 @@
 import type { Codec } from '../codecs/codec';
+import type { ExternalSink, Outbox } from '../external/external';
 import type { AnyOperatorDefinition } from '../operators/define-operator';
-import type { ErrorPolicy } from '../policies/error-policy';
+import type { ErrorPolicy, Retries } from '../policies/error-policy';
 import type { StreamRecord } from '../records/stream-record';
 import type { Codecs, Topic } from './topic';
 
@@ -12,7 +13,7 @@ export interface Graph {
   onError: ErrorPolicy | undefined;
 }
 
-export type GraphNode = SourceNode | StepNode | RelayNode | SinkNode;
+export type GraphNode = SourceNode | StepNode | RelayNode | SinkNode | ExternalNode;
 
 /** Where records leave a node: its main way out, or a named side. */
 export interface Outlet {
@@ -31,6 +32,8 @@ interface Node {
 export interface SourceNode extends Node {
   readonly type: 'source';
   readonly topics: string | RegExp;
+  /** If given, the records come from there, and the topic only makes a task of it. */
+  readonly outbox?: Outbox;
   readonly codecs: Codecs<unknown, unknown>;
 }
 
@@ -54,6 +57,14 @@ export interface SinkNode extends Node {
   readonly type: 'sink';
   readonly to: Topic | ((value: unknown, record: StreamRecord<unknown, unknown>) => Topic);
   readonly keepsPartition?: boolean;
+}
+
+/** A sink in a database. It follows a relay, which is needed unless the sink has its input to itself. */
+export interface ExternalNode extends Node {
+  readonly type: 'external';
+  readonly sink: ExternalSink;
+  /** Those of its error policy, which the sink sees to by itself. */
+  readonly retries: Retries | undefined;
 }
 
 type Draft<N> = N extends GraphNode ? Omit<N, 'onError'> : never;

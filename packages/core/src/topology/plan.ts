@@ -1,9 +1,11 @@
 import { text } from '../codecs/text';
 import { ConfigError } from '../errors';
+import type { Outbox } from '../external/external';
+import { isolateSinks } from '../external/isolate-sinks';
 import { checkName } from '../options';
 import { type PlannedRetries, planRetries } from '../policies/plan-retries';
 import type { PlannedStore } from '../state/task-state';
-import type { Graph, GraphNode, Outlet, RelayNode, SinkNode, SourceNode } from './graph';
+import type { ExternalNode, Graph, GraphNode, Outlet, RelayNode, SinkNode, SourceNode } from './graph';
 import type { Topic } from './topic';
 
 /** A topology cut into parts at its internal topics. */
@@ -11,6 +13,8 @@ export interface Plan {
   readonly name: string;
   readonly parts: readonly Part[];
   readonly relays: readonly Relay[];
+  /** The internal topics that stand for outboxes. */
+  readonly outboxTopics: readonly string[];
   /** The topics that it is known to write, without internal ones. */
   readonly outputs: readonly Topic[];
 }
@@ -23,6 +27,10 @@ export interface Part {
   /** Its steps', and those of its `retries`. */
   readonly stores: readonly PlannedStore[];
   readonly retries?: PlannedRetries;
+  /** If given, the part commits in this sink's database, and has no other output and no state. */
+  readonly sink?: ExternalNode;
+  /** If given, the part does nothing but publish it. */
+  readonly outbox?: Outbox;
   /** Its records have crossed from other partitions, here or further upstream. */
   readonly isRepartitioned: boolean;
 }
@@ -38,9 +46,10 @@ export const changelogTopic = (app: string, store: string): string => `${app}.${
 export const relayTopic = (app: string, name: string): string => `${app}.${name}.repartition`;
 
 export function planOf(graph: Graph): Plan {
+  isolateSinks(graph, () => connectedSets(cutAtRelays(graph)));
   const { nodes, cuts } = cutAtRelays(graph);
   if (nodes.length === 0) throw new ConfigError(`Topology "${graph.name}" reads no topic. Begin it with from(topic).`);
-  const sets = connectedSets(nodes);
+  const sets = connectedSets({ nodes, cuts });
   const retries = planRetries(graph.name, sets, new Map(cuts.map(({ source, name }) => [source, name])));
   checkNames(
     graph,
@@ -54,6 +63,8 @@ export function planOf(graph: Graph): Plan {
       ...(retries[index]?.stores ?? []).map((definition) => ({ definition, keyCodec: text() })),
     ],
     retries: retries[index],
+    sink: members.find((node) => node.type === 'external'),
+    outbox: members.find((node) => node.type === 'source')?.outbox,
     isRepartitioned: isRepartitioned(members, sets, cuts),
   }));
   for (const part of parts) refuseLoopOfFailures(graph.name, part);
@@ -61,11 +72,13 @@ export function planOf(graph: Graph): Plan {
   const outputs = graph.nodes.flatMap((node) => [
     ...(node.type === 'sink' && typeof node.to !== 'function' ? [node.to] : []),
     ...(node.onError?.topics ?? []),
+    ...((node.type === 'source' && node.outbox?.topics) || []),
   ]);
   return {
     name: graph.name,
     parts,
     outputs: [...new Set(outputs)],
+    outboxTopics: parts.flatMap(({ outbox, sources }) => (outbox ? [sources[0].topics as string] : [])),
     relays: cuts.map(({ sink, source }) => ({
       topic: sink.to as Topic,
       writer: partWith(sink),
@@ -124,12 +137,15 @@ function cutAtRelays(graph: Graph): { nodes: GraphNode[]; cuts: Cut[] } {
 }
 
 /** Nodes belong together if one feeds the other, or if they read one topic: the group has one offset for it. */
-function connectedSets(nodes: readonly GraphNode[]): GraphNode[][] {
+function connectedSets({ nodes, cuts }: { nodes: readonly GraphNode[]; cuts: readonly Cut[] }): GraphNode[][] {
+  // A pattern never reads the app's own topics, even if it matches their names.
+  const isShared = (node: GraphNode): node is SourceNode =>
+    node.type === 'source' && !node.outbox && !cuts.some(({ source }) => source === node);
   const sets = new Map<GraphNode, GraphNode[]>();
   for (const node of nodes) {
     const neighbours = [
       ...node.inputs.flat().map((outlet) => outlet.node),
-      ...[...sets.keys()].filter((other) => node.type === 'source' && other.type === 'source' && overlap(node, other)),
+      ...[...sets.keys()].filter((other) => isShared(node) && isShared(other) && overlap(node, other)),
     ];
     const members = [...new Set([node, ...neighbours.flatMap((neighbour) => sets.get(neighbour)!)])];
     for (const member of members) sets.set(member, members);
@@ -165,7 +181,8 @@ function checkNames(graph: Graph, retryStores: readonly string[]): void {
   );
   stores.push(...retryStores);
   const relays = graph.nodes.filter((node): node is RelayNode => node.type === 'relay' && node.isNeeded);
-  for (const names of [stores, relays.map((relay) => relay.name)]) {
+  const sinks = graph.nodes.flatMap((node) => (node.type === 'external' ? [node.sink.name] : []));
+  for (const names of [stores, sinks, relays.map((relay) => relay.name)]) {
     const repeated = names.find((name, index) => names.indexOf(name) !== index);
     if (repeated)
       throw new ConfigError(`Two steps of "${graph.name}" are named "${repeated}". Give each its own name.`);

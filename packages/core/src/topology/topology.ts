@@ -1,4 +1,6 @@
 import { ConfigError } from '../errors';
+import type { Outbox } from '../external/external';
+import { publish } from '../external/publish';
 import { checkFunction, checkName, checkOptionNames } from '../options';
 import { checkPolicy, type ErrorPolicy } from '../policies/error-policy';
 import { addNode, type Graph } from './graph';
@@ -15,6 +17,8 @@ export interface From {
 
 export interface Builder<Deps = undefined> {
   readonly from: From;
+  /** Publishes the records of an outbox, each once. One topology does that for each outbox. */
+  readonly publish: (outbox: Outbox) => void;
   /** What `run` was given as `deps`. Use it inside handlers only: a topology is also built without it. */
   readonly deps: Deps;
 }
@@ -54,6 +58,7 @@ export function topology<Deps = undefined>(
     const result = build({
       from: (topics: Topic | readonly Topic[] | RegExp, codecs?: Codecs<unknown, unknown>) =>
         streamOf(read(graph, topics, codecs)),
+      publish: (outbox) => publish(graph, outbox),
       deps,
     });
     if (result instanceof Promise) throw new ConfigError(`${owner} must be built synchronously.`);

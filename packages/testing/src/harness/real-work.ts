@@ -40,6 +40,14 @@ export class RealWork {
     this.hook.disable();
   }
 
+  /** Gives false if time runs out first. */
+  async until(limitMs: number, condition: () => boolean): Promise<boolean> {
+    const began = realNow();
+    do await realPause();
+    while (!condition() && realNow() - began < limitMs);
+    return condition();
+  }
+
   /** Waits until the work has ended, or has had the wanted effect. Gives false, and forgets it, if time runs out. */
   async wait(limitMs: number, hasEffect: () => boolean): Promise<boolean> {
     for (const began = realNow(); !hasEffect(); await realPause()) {
