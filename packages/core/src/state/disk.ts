@@ -1,3 +1,5 @@
+import { IntegrityError, messageOf } from '../errors';
+
 /** Where the local copy of the state lives. */
 export interface Disk {
   /** An earlier user that never closed it, as after a simulated crash, can no longer change it. */
@@ -19,4 +21,12 @@ export interface OpenDisk {
   write(changes: readonly PageChange[]): Promise<void>;
   clear(): Promise<void>;
   close(): Promise<void>;
+}
+
+export function unwritable(cause: unknown): IntegrityError {
+  return new IntegrityError(
+    `Cannot write to the state folder: ${messageOf(cause)}. What is committed is safe in the changelogs. ` +
+      'Make room on its disk, or set stateDir, and start the app again.',
+    { cause },
+  );
 }

@@ -1,6 +1,7 @@
-import { IntegrityError, messageOf } from '../errors';
+import type { IntegrityError } from '../errors';
 import type { Cancel, Clock } from '../time/clock';
 import type { Copy } from './copy';
+import { unwritable } from './disk';
 
 /** Sweeping or sorting a larger table would hold up the event loop for too long. */
 const LARGEST_TABLE_BYTES = 24 << 20;
@@ -69,11 +70,7 @@ export class Housekeeper {
     try {
       if (!this.failure) await job();
     } catch (cause) {
-      this.failure ??= new IntegrityError(
-        `Cannot write to the state folder: ${messageOf(cause)}. What is committed is safe in the changelogs. ` +
-          'Make room on its disk, or set stateDir, and start the app again.',
-        { cause },
-      );
+      this.failure ??= unwritable(cause);
     }
   }
 

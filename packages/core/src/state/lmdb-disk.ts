@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { RootDatabase } from 'lmdb';
 import { messageOf, RxactlyError } from '../errors';
-import type { Disk, OpenDisk, PageChange } from './disk';
+import { type Disk, type OpenDisk, type PageChange, unwritable } from './disk';
 import type { StateFolder } from './state-folder';
 
 type Database = RootDatabase<Buffer, number>;
@@ -14,6 +14,8 @@ const MAGIC = 0xbeefc0de;
 /** In each of the two pages that head the file. */
 const MAGIC_AT = 24;
 const PROBE_PAGE = -1;
+/** Enough for LMDB's lock file and its first writes. */
+const ROOM_TO_OPEN_BYTES = 256 << 10;
 const REASON_WAIT_MS = 100;
 
 /** Keeps the pages in one LMDB file in the folder. Closing it releases the folder. */
@@ -40,6 +42,7 @@ class LmdbDisk implements OpenDisk {
   }
 
   async open(lmdb: Lmdb): Promise<OpenDisk> {
+    this.checkRoom();
     this.damage = this.findDamage();
     writeFileSync(this.checkingFile, '');
     if (this.damage === undefined) {
@@ -113,6 +116,18 @@ class LmdbDisk implements OpenDisk {
     const { entryCount } = database.getStats() as { entryCount: number };
     if (database.getKeysCount() !== entryCount) throw new RxactlyError('some of its pages cannot be reached');
     if (entryCount > 0) database.putSync(PROBE_PAGE, Buffer.of(0));
+  }
+
+  /** LMDB maps its lock file before writing it, which on a full disk kills the process with SIGBUS. */
+  private checkRoom(): void {
+    const file = join(this.folder.path, 'state.room');
+    try {
+      writeFileSync(file, Buffer.alloc(ROOM_TO_OPEN_BYTES, 1));
+    } catch (cause) {
+      throw unwritable(cause);
+    } finally {
+      rmSync(file, { force: true });
+    }
   }
 
   private findDamage(): string | undefined {
