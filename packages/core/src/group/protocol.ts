@@ -1,6 +1,6 @@
 import { deflateSync, inflateSync } from 'node:zlib';
 import { ConfigError } from '../errors';
-import type { MemberAssignment, MemberSubscription, TopicPartition } from '../log';
+import { LogError, type MemberAssignment, type MemberSubscription, type TopicPartition } from '../log';
 import type { MemberReport, Share } from './assignment';
 
 /** Who a member is, to the other members. */
@@ -66,5 +66,9 @@ function unpack<T>(bytes: Buffer): T {
       'Another member of this consumer group is not rxactly, or is a later release. Upgrade this one.',
     );
   }
-  return JSON.parse(inflateSync(bytes.subarray(1), { maxOutputLength: LARGEST_USER_DATA }).toString()) as T;
+  try {
+    return JSON.parse(inflateSync(bytes.subarray(1), { maxOutputLength: LARGEST_USER_DATA }).toString()) as T;
+  } catch (cause) {
+    throw new LogError('unexpected', 'What another member of the consumer group sent is damaged.', { cause });
+  }
 }

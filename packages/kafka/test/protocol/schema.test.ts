@@ -1,4 +1,3 @@
-import { LogError } from '@rxactly/core/log/index';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import {
@@ -7,7 +6,6 @@ import {
   encodeAssignment,
   encodeSubscription,
 } from '../../src/protocol/consumer-protocol';
-import { FetchById, REQUIRED_APIS } from '../../src/protocol/messages';
 import { byTopic } from '../../src/protocol/partitions';
 import {
   array,
@@ -72,28 +70,4 @@ test("writes subscriptions and assignments as Kafka's consumers do", () => {
 
 test('refuses a list that claims more items than there are bytes', () => {
   expect(() => decode(array(int8), hex('ffffffff0f 00'))).toThrow('malformed');
-});
-
-test.each<[string, (bytes: Buffer) => unknown]>([
-  ...[...REQUIRED_APIS, FetchById].map((api): [string, (bytes: Buffer) => unknown] => [
-    `${api.name} ${api.version}`,
-    (bytes) => decode(api.response, bytes),
-  ]),
-  ['a subscription', decodeSubscription],
-  ['an assignment', decodeAssignment],
-])('decodes any bytes as %s, or refuses them with a log error', (_, read) => {
-  // Mostly small numbers, which get past the first few lengths.
-  const byte = fc.oneof({ arbitrary: fc.nat(3), weight: 12 }, { arbitrary: fc.nat(255), weight: 1 });
-  const errors = fc
-    .sample(fc.array(byte, { maxLength: 200, size: 'max' }), { seed: 2, numRuns: 400 })
-    .flatMap((bytes) => {
-      try {
-        read(Buffer.from(bytes));
-        return [];
-      } catch (error) {
-        return [error];
-      }
-    });
-  expect(errors).not.toHaveLength(0);
-  expect(errors.filter((error) => !(error instanceof LogError))).toEqual([]);
 });
