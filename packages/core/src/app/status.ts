@@ -47,6 +47,7 @@ export interface GroupStatus {
   readonly owners: Readonly<Record<string, readonly number[]>>;
   /** Since the group's coordinator last accepted this member. */
   readonly silentMs: number;
+  readonly sessionTimeoutMs: number;
 }
 
 export interface WorkerStatus {
@@ -95,7 +96,12 @@ export function statusOf(instance: Instance, state: AppState): Status {
     ...{ app, instance: nameOf(instance), state, time: clock.now(), ...counts },
     stalledMs: upkeep.progress.stalledMs,
     tasks: [...(term?.holdings.values() ?? [])].map((holding) => taskStatusOf(instance, holding)),
-    group: { members: peers.map(nameOf), owners, silentMs: member.silentMs },
+    group: {
+      members: peers.map(nameOf),
+      owners,
+      silentMs: member.silentMs,
+      sessionTimeoutMs: instance.guard.sessionTimeoutMs,
+    },
     read: Object.fromEntries(meters.read),
     written: Object.fromEntries(meters.written),
     counters: [...meters.totals.values()].map((total) => ({ ...total })),
