@@ -1,5 +1,6 @@
 import { beforeAll, describe } from 'vitest';
 import { loginsBehave } from './security/logins';
+import { permissionsBehave } from './security/permissions';
 import { type SecuredKafka, startSecuredKafka } from './security/secured-kafka';
 import { tlsBehaves } from './security/tls';
 
@@ -12,3 +13,4 @@ beforeAll(async () => {
 
 describe('TLS', () => tlsBehaves(() => kafka));
 describe('logins', () => loginsBehave(() => kafka));
+describe('permissions', () => permissionsBehave(() => kafka));

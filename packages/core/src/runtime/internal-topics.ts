@@ -1,6 +1,6 @@
 import { ConfigError, IntegrityError } from '../errors';
 import type { ClusterInfo, Log, TopicInfo } from '../log';
-import { existingTopic, readableConfig } from '../output/destinations';
+import { existingTopic } from '../output/destinations';
 import { changelogTopic, type Part, type Plan, type Relay, relayTopic, storeNames } from '../topology/plan';
 import type { Settings } from './settings';
 import { startsTopic } from './start-records';
@@ -38,7 +38,7 @@ export async function ensureInternalTopics(
   const shared = { 'min.insync.replicas': replicas >= 3 ? '2' : '1', 'message.timestamp.type': 'CreateTime' };
   const checked = async (topic: Wanted, info: TopicInfo): Promise<TopicInfo> => {
     checkInternalSize(topic, info);
-    checkInternalSettings(topic, await readableConfig(log, topic.name));
+    checkInternalSettings(topic, await log.topicConfig(topic.name));
     return info;
   };
   const create = async (topic: Wanted): Promise<TopicInfo> => {

@@ -1,7 +1,9 @@
 import fc from 'fast-check';
+import { vi } from 'vitest';
 
 /** `RXACTLY_FUZZ=100` runs a hundred times as many cases, from another seed. */
 const SCALE = Number(process.env.RXACTLY_FUZZ ?? 1);
+vi.setConfig({ testTimeout: 60_000 * SCALE });
 export const runs = (count: number) => ({ seed: SCALE, numRuns: count * SCALE });
 
 /** Lengths and counts at their limits, as integers and as varints. */

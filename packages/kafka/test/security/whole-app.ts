@@ -52,7 +52,7 @@ export async function newElection(directBrokers: string[], config: Record<string
   const client = await connect({ kafka, logger: quiet });
   onTestFinished(() => client.stop());
   const seen: number[] = [];
-  client.observe(totals).subscribe(({ value }) => seen.push(value));
+  client.observe({ ...totals, value: text() }).subscribe(({ value }) => seen.push(Number(value)));
   let cast = 0;
   return {
     ...parts,
