@@ -9,7 +9,7 @@ import { type PerRecordOptions, perRecordStep } from './per-record';
  * @example mapAsync((payment, { signal }) => screen(payment, signal), { concurrency: 100 })
  */
 export function mapAsync<K, V, R>(
-  handler: (value: V, context: CallContext & { readonly record: StreamRecord<K, V> }) => R | PromiseLike<R>,
+  handler: (value: V, context: CallContext & { readonly record: NoInfer<StreamRecord<K, V>> }) => R | PromiseLike<R>,
   options: PerRecordOptions = {},
 ): Operator<K, V, K, R> {
   return perRecordStep('mapAsync', [call(handler as (value: V, context: CallContext) => R), options]);

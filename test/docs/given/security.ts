@@ -1,0 +1,2 @@
+export { ledger } from './common';
+export declare function cachedToken(): Promise<string>;
