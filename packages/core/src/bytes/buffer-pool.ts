@@ -19,7 +19,7 @@ export function borrowBuffer(size: number): Buffer {
     return Buffer.allocUnsafeSlow(size);
   }
   lastNeededAt = performance.now();
-  const index = spares.findLastIndex(({ byteLength }) => byteLength >= size && byteLength < 1.5 * size);
+  const index = spares.findLastIndex(({ byteLength }) => byteLength >= size && byteLength < 2 * size);
   const memory = index < 0 ? Buffer.allocUnsafeSlow(size + (size >> 3)).buffer : spares.splice(index, 1)[0];
   if (index >= 0) spareBytes -= memory.byteLength;
   lent.add(memory);
@@ -31,8 +31,8 @@ export function isBorrowed(part: Uint8Array): boolean {
 }
 
 /** Gives back the buffer that `part` lies in, if it is borrowed. It stays intact until the running code has ended. */
-export function giveBack({ buffer: memory }: Uint8Array): void {
-  if (!lent.delete(memory) || memory.byteLength > MOST_SPARE_BYTES / 2) return;
+export function giveBack({ buffer: memory }: ArrayBufferView): void {
+  if (!lent.delete(memory) || memory.byteLength > MOST_SPARE_BYTES / 4) return;
   queueMicrotask(() => {
     spares.push(memory);
     spareBytes += memory.byteLength;

@@ -29,22 +29,25 @@ export class BatchWriter {
 
   /** The body is the record's key, value and headers, each with its length, as Kafka encodes them. */
   append(timestamp: number, body: ByteWriter, start: number, end: number): void {
-    const { out } = this;
-    const bodyLength = end - start;
-    if (out.length - this.start + bodyLength > largestBody(this.maxBatchBytes)) this.closeBatch();
-    const size = 1 + varintSize(this.deltaOf(timestamp)) + varintSize(this.count) + bodyLength;
-    out.varint(size);
-    this.writePrefix(timestamp, 0);
-    out.reserve(bodyLength);
-    const { bytes, view } = out;
-    let to = out.length;
-    out.length += bodyLength;
-    this.countRecord(timestamp);
-    if (bodyLength > 256) return bytes.set(body.bytes.subarray(start, end), to);
+    let to = this.appendBlank(timestamp, end - start);
+    const { bytes, view } = this.out;
+    if (end - start > 256) return bytes.set(body.bytes.subarray(start, end), to);
     const source = body.view;
     let from = start;
     for (; from + 4 <= end; from += 4, to += 4) view.setInt32(to, source.getInt32(from, true), true);
     while (from < end) bytes[to++] = source.getUint8(from++);
+  }
+
+  /** Adds a record whose body the caller writes, and gives its place in `out`. */
+  appendBlank(timestamp: number, bodyLength: number): number {
+    const { out } = this;
+    if (out.length - this.start + bodyLength > largestBody(this.maxBatchBytes)) this.closeBatch();
+    out.varint(1 + varintSize(this.deltaOf(timestamp)) + varintSize(this.count) + bodyLength);
+    this.writePrefix(timestamp, 0);
+    out.reserve(bodyLength);
+    out.length += bodyLength;
+    this.countRecord(timestamp);
+    return out.length - bodyLength;
   }
 
   /** Begins a record that is written in place: room for its size, and what comes before its body. */

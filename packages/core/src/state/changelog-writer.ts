@@ -1,4 +1,4 @@
-import { ByteWriter, writeVarint } from '../bytes/byte-writer';
+import { ByteWriter, varintSize, writeVarint } from '../bytes/byte-writer';
 import type { OutgoingBatch } from '../log';
 import { BatchWriter, largestBody } from '../records/batch-writer';
 import type { Changelog, Copy } from './copy';
@@ -6,7 +6,6 @@ import { copyBytes, Span } from './keys/span';
 
 /** The lengths of the key and the value, and the count of headers. */
 const BODY_OVERHEAD_BYTES = 3 + 5 + 1;
-const body = new ByteWriter();
 const key = new Span();
 const value = new Span();
 
@@ -23,21 +22,19 @@ export function changelogBatches(copy: Copy, timestamp: number): OutgoingBatch[]
   const writer = new BatchWriter(topic.name, copy.partition, maxBatchBytes, new ByteWriter(end - copy.sealed.at, true));
   for (let entry = copy.sealed.at; entry < end; entry += arena.size(entry)) {
     if (!arena.isNewestBelow(entry, end)) continue;
-    writeBody(arena.key(entry, key), arena.value(entry, value));
-    writer.append(timestamp, body, 0, body.length);
+    writeEntry(arena.key(entry, key), arena.value(entry, value), timestamp, writer);
   }
   return writer.finish();
 }
 
-function writeBody(key: Span, value: Span): void {
-  body.length = 0;
-  body.reserve(BODY_OVERHEAD_BYTES + key.length + value.length);
-  const { bytes, view } = body;
-  let to = writeVarint(bytes, 0, key.length);
+function writeEntry(key: Span, value: Span, timestamp: number, writer: BatchWriter): void {
+  const valueBytes = Math.max(value.length, 0);
+  const bodyLength = varintSize(key.length) + key.length + varintSize(value.length) + valueBytes + 1;
+  const start = writer.appendBlank(timestamp, bodyLength);
+  const { bytes, view } = writer.out;
+  let to = writeVarint(bytes, start, key.length);
   copyBytes(key.view, key.start, key.length, view, to);
   to = writeVarint(bytes, to + key.length, value.length);
-  copyBytes(value.view, value.start, value.length, view, to);
-  if (value.length > 0) to += value.length;
-  bytes[to] = 0;
-  body.length = to + 1;
+  copyBytes(value.view, value.start, valueBytes, view, to);
+  bytes[to + valueBytes] = 0;
 }

@@ -67,7 +67,7 @@ export class Copy implements Checkpoint {
 
   /** About what `evict` would free after a flush. */
   get spareBytes(): number {
-    return this.committed.at - FIRST + this.table.unusedBytes;
+    return this.committed.at - FIRST + this.table.arena.unusedBytes;
   }
 
   markOf(section: string): Mark {

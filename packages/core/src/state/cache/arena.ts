@@ -8,6 +8,8 @@ export const NONE: Entry = 0;
 export const FIRST: Entry = 4;
 export const HEADER_BYTES = 16;
 
+const LARGE_BYTES = 512 << 10;
+const MOST_ROOM_BYTES = 32 << 20;
 const NO_BYTES = Buffer.alloc(0);
 const NEWER = 0;
 const OLDER = 1;
@@ -22,18 +24,37 @@ export class Arena {
   bytes: Buffer = NO_BYTES;
   view!: DataView;
   end: Entry = FIRST;
+  private furthestEnd = 0;
   private words!: Int32Array;
 
   constructor() {
     this.resize(0);
   }
 
-  /** Keeps the entries, and leaves room for half as much again as `needed`. */
+  /** A large buffer takes memory only as far as it was written. */
+  get residentBytes(): number {
+    const { length } = this.bytes;
+    return length < LARGE_BYTES ? length : Math.max(this.furthestEnd, this.end);
+  }
+
+  /** About what `resize` would free. */
+  get unusedBytes(): number {
+    return Math.max(0, this.residentBytes - (this.end < LARGE_BYTES ? capacityFor(this.end) : this.end));
+  }
+
+  /** Drops the entries from there on. */
+  cutAt(end: Entry): void {
+    this.furthestEnd = Math.max(this.furthestEnd, this.end);
+    this.end = end;
+  }
+
+  /** Keeps the entries, and leaves room for more than `needed`. */
   resize(needed: number): void {
     const bytes = borrowBuffer(capacityFor(needed));
     this.bytes.copy(bytes, 0, 0, this.end);
     giveBack(this.bytes);
     this.bytes = bytes;
+    this.furthestEnd = 0;
     this.view = viewOf(bytes);
     this.words = new Int32Array(bytes.buffer, 0, bytes.length >> 2);
   }
@@ -113,8 +134,9 @@ export class Arena {
   }
 }
 
-export function capacityFor(bytes: number): number {
-  return (bytes + (bytes >> 1) + 256) & ~3;
+/** Each large buffer sets off a full collection, so there should be few. */
+function capacityFor(bytes: number): number {
+  return (bytes + (bytes < LARGE_BYTES ? bytes >> 1 : Math.min(3 * bytes, MOST_ROOM_BYTES)) + 256) & ~3;
 }
 
 function sizeOf(keyLength: number, valueLength: number): number {

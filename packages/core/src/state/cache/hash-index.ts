@@ -1,3 +1,4 @@
+import { borrowBuffer, giveBack } from '../../bytes/buffer-pool';
 import type { Span } from '../keys/span';
 import { type Arena, type Entry, NONE } from './arena';
 
@@ -5,7 +6,7 @@ const LEAST_SLOTS = 8;
 
 /** Finds the newest entry of a key. Open addressing, with a hash and an entry in each slot. */
 export class HashIndex {
-  private slots = new Int32Array(2 * LEAST_SLOTS);
+  private slots: Int32Array = new Int32Array(2 * LEAST_SLOTS);
   private count = 0;
 
   constructor(private readonly arena: Arena) {}
@@ -51,14 +52,19 @@ export class HashIndex {
   }
 
   clear(shrink: boolean): void {
-    if (shrink || this.count * 16 < this.slots.length) this.slots = new Int32Array(2 * LEAST_SLOTS);
+    if (shrink || this.count * 16 < this.slots.length) this.replaceSlots(2 * LEAST_SLOTS);
     else this.slots.fill(NONE);
     this.count = 0;
   }
 
+  private replaceSlots(length: number): Int32Array {
+    giveBack(this.slots);
+    return (this.slots = new Int32Array(borrowBuffer(4 * length).buffer, 0, length).fill(NONE));
+  }
+
   private grow(): void {
     const old = this.slots;
-    const slots = (this.slots = new Int32Array(old.length * 2));
+    const slots = this.replaceSlots(old.length * 2);
     const mask = slots.length - 1;
     for (let from = 0; from < old.length; from += 2) {
       if (old[from + 1] === NONE) continue;

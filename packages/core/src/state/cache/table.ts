@@ -1,5 +1,5 @@
 import { Span } from '../keys/span';
-import { Arena, capacityFor, type Entry, FIRST, NONE } from './arena';
+import { Arena, type Entry, FIRST, NONE } from './arena';
 import { HashIndex } from './hash-index';
 import { OrderedIndex } from './ordered-index';
 import { sortEntries } from './sort-entries';
@@ -24,11 +24,7 @@ export class Table {
   private garbageBytes = 0;
 
   get byteLength(): number {
-    return this.arena.bytes.length + this.hashed.byteLength * (this.ordered ? 1.5 : 1);
-  }
-
-  get unusedBytes(): number {
-    return Math.max(0, this.arena.bytes.length - capacityFor(this.arena.end));
+    return this.arena.residentBytes + this.hashed.byteLength * (this.ordered ? 1.5 : 1);
   }
 
   get isMostlyGarbage(): boolean {
@@ -78,7 +74,7 @@ export class Table {
         arena.setNewer(older, NONE);
       }
     }
-    arena.end = end;
+    arena.cutAt(end);
     for (const mark of this.marks) mark.at = Math.min(mark.at, end);
   }
 
@@ -119,7 +115,7 @@ export class Table {
     const marks = this.marks.toSorted((a, b) => a.at - b.at);
     const { end } = arena;
     let moved = 0;
-    arena.end = FIRST;
+    arena.cutAt(FIRST);
     hashed.clear(shrink);
     for (let entry = FIRST, size; entry < end; entry += size) {
       size = arena.size(entry);
@@ -134,7 +130,7 @@ export class Table {
     while (moved < marks.length) marks[moved++].at = arena.end;
     const kept = order?.filter((entry) => entry !== NONE);
     if (kept) this.ordered = new OrderedIndex(arena, kept);
-    if (shrink || arena.bytes.length > 8 * (arena.end + LEAST_GARBAGE_BYTES)) arena.resize(arena.end);
+    if (shrink || arena.residentBytes > 8 * (arena.end + LEAST_GARBAGE_BYTES)) arena.resize(arena.end);
     this.garbageBytes = 0;
   }
 

@@ -64,7 +64,7 @@ export class RunCursor extends ByteReader {
   }
 
   private enterBlockOf(target: Span, orEqual: boolean): boolean {
-    const segment = lastBelow(this.run.firstKeys, target, orEqual);
+    const segment = this.run.segments.find(target, orEqual);
     if (segment >= 0) this.enter(segment, lastBelow(this.run.summary(segment).view, target, orEqual));
     return segment >= 0;
   }

@@ -1,11 +1,12 @@
 import { Span } from '../keys/span';
 import type { Catalog, StoredRun, SummaryHolder } from './catalog';
 import { RunCursor } from './run-cursor';
-import { lastBelow, packKeys, type Summary } from './summary';
+import { SegmentIndex } from './segment-index';
+import type { Summary } from './summary';
 
 /** Entries on the disk in key order, which never change. A run is made of segments, and a segment of blocks. */
 export class Run {
-  readonly firstKeys: DataView;
+  readonly segments: SegmentIndex;
   readonly lastKey: Span;
   private readonly holders: SummaryHolder[];
   private ownCursor: RunCursor | undefined = undefined;
@@ -14,7 +15,7 @@ export class Run {
     readonly stored: StoredRun,
     readonly catalog: Catalog,
   ) {
-    this.firstKeys = packKeys(stored.segments.map((segment) => segment.firstKey)).view;
+    this.segments = new SegmentIndex(stored.segments.map((segment) => segment.firstKey));
     this.lastKey = Span.ofText(stored.lastKey);
     this.holders = stored.segments.map(({ id }) => ({ id, summary: undefined }));
   }
@@ -25,7 +26,7 @@ export class Run {
   }
 
   mayHold(key: Span, hash: number): boolean {
-    const segment = lastBelow(this.firstKeys, key, true);
+    const segment = this.segments.find(key, true);
     return segment >= 0 && this.summary(segment).mayHold(hash);
   }
 
