@@ -37,6 +37,9 @@ export function settingUp<In, Out>(setUp: SetUp<In, Out>): OperatorFunction<In, 
 }
 
 /** If a step is nothing but `onEach`, a task calls its function directly, and spares each record seven calls. */
-export function handleOf<In, Out>(operator: OperatorFunction<In, Out>, output: Output<Out>): Handle<In, Out> | undefined {
+export function handleOf<In, Out>(
+  operator: OperatorFunction<In, Out>,
+  output: Output<Out>,
+): Handle<In, Out> | undefined {
   return (setUps.get(operator) as SetUp<In, Out> | undefined)?.(output);
 }
