@@ -33,8 +33,10 @@ export class Destination {
 
   configure(config: Record<string, string>): void {
     const limit = (name: string): number => {
-      const ms = Number(config[name] ?? config['message.timestamp.difference.max.ms']);
-      return config['message.timestamp.type'] !== 'LogAppendTime' && ms < 2 ** 53 ? ms : Infinity;
+      if (config['message.timestamp.type'] === 'LogAppendTime') return Infinity;
+      // Before Kafka 4, the older setting applies wherever the newer is absent or at its default of no limit.
+      const limits = [name, 'message.timestamp.difference.max.ms'].map((setting) => Number(config[setting]));
+      return limits.find((ms) => ms < 2 ** 53) ?? Infinity;
     };
     this.maxBatchBytes = Number(config['max.message.bytes'] ?? this.maxBatchBytes);
     this.isCompacted = config['cleanup.policy']?.includes('compact') ?? false;
