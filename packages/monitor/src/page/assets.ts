@@ -106,6 +106,7 @@ th:last-child, td:last-child { padding-right: 0 }
 thead + tbody td, tr + tr td { border-top: 1px solid var(--line) }
 .number { text-align: right; white-space: nowrap }
 .name { max-width: 260px; overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
+#stores .name { max-width: 140px }
 .detail { width: 100%; min-width: 200px; color: var(--soft); font-size: 12px }
 .when { color: var(--soft); white-space: nowrap }
 .message { width: 100%; min-width: 300px; overflow-wrap: anywhere; white-space: pre-wrap }

@@ -49,11 +49,20 @@ export function layOut({ steps, edges }: Description): PartLayout[] {
     layout(graph);
     const arrows = inner.map(({ from, to, side }, index): Arrow => {
       const { points, x, y } = graph.edge(from, to, String(index)) as Arrow & Point;
-      return { points, label: side === undefined ? undefined : { x, y, text: shortened(side) } };
+      const [start, end] = [from, to].map((id) => graph.node(id) as Box);
+      // Dagre aims at the centres, and so may meet a box at its top or bottom.
+      const bends = points.slice(1, -1);
+      const ends = [sideOf(start, 1, bends[0]), sideOf(end, -1, bends.at(-1)!)];
+      return { points: [ends[0], ...bends, ends[1]], label: side === undefined ? undefined : { x, y, text: shortened(side) } };
     });
     const { width, height } = graph.graph() as PartLayout;
     return { width, height, arrows, boxes: [...members.keys()].map((id) => graph.node(id) as Box) };
   });
+}
+
+/** The point on a box's right (1) or left (-1) side that faces the other point. */
+function sideOf({ x, y, width, height }: Box, side: 1 | -1, other: Point): Point {
+  return { x: x + (side * width) / 2, y: y + Math.max(-height / 4, Math.min(height / 4, other.y - y)) };
 }
 
 function titleOf({ topic, label }: DescribedStep): string {

@@ -86,7 +86,7 @@ export class StatusPage {
       <span class="badge ${state}">${state}</span>${probe('live', toRestart)}${probe('ready', notReady)}
       <nav>${others.map((name) => markup`<a href="?app=${encodeURIComponent(name)}">${name}</a>`)}</nav>
       <span class="note">instance ${instance}${workers.length > 0 && `, ${workers.length + 1} processes`}</span></header>
-      ${reasons.map((reason) => markup`<p class="problem">${reason}</p>`)}
+      ${reasons.map((reason) => markup`<p class="problem ${!toRestart.includes(reason) && 'notice'}">${reason}</p>`)}
       ${blocked.length > 0 && markup`<p class="problem notice">${which} blocked by another producer's open transaction.</p>`}</div>`;
   }
 }

@@ -19,7 +19,7 @@ export function tasksTable(statuses: readonly Status[]): Markup {
   const rows = all.slice(0, MOST_TASKS).map((task) => {
     const lagMs = Math.max(0, ...task.inputs.map((input) => input.lagMs));
     const activity = task.activity === 'working' && task.stalledMs >= SLOW_MS ? 'stalled' : task.activity;
-    return markup`<tr><td class="name">${task.id}</td><td class="name">${task.instance}</td>
+    return markup`<tr><td class="name" title="${task.id}">${task.id}</td><td class="name">${shortName(task.instance)}</td>
       <td><span class="badge ${activity}">${activity}</span></td>
       <td class="number">${count(sum(task.inputs.map(({ lag }) => lag)))}</td>
       <td class="number">${lagMs > 0 ? duration(lagMs) : '–'}</td><td class="detail">${detailsOf(task)}</td></tr>`;
@@ -66,7 +66,7 @@ export function ownersCard({ group: { members, owners } }: Status, local: readon
   });
   const legend = sorted.map((name) => {
     const isHere = local.some(({ instance }) => instance === name);
-    return markup`<li><i class="${colourOf(name)}"></i>${name}${isHere && markup` <b>here</b>`}</li>`;
+    return markup`<li><i class="${colourOf(name)}"></i>${shortName(name)}${isHere && markup` <b>here</b>`}</li>`;
   });
   const content = [topics, markup`<ul class="legend">${legend}</ul>`];
   return card('owners', 'Owners', members.length > 0 ? content : note('This instance is not in the group now.'));
@@ -76,7 +76,7 @@ export function storesTable(statuses: readonly Status[]): Content {
   const all = statuses.flatMap(({ stores }) => stores);
   const rows = [...new Set(all.map(({ store }) => store))].map((name) => {
     const own = all.filter(({ store }) => store === name);
-    return markup`<tr><td class="name">${name}</td><td class="number">${size(sum(own.map((one) => one.diskBytes)))}</td>
+    return markup`<tr><td class="name" title="${name}">${name}</td><td class="number">${size(sum(own.map((one) => one.diskBytes)))}</td>
       <td class="number">${size(sum(own.map((one) => one.memoryBytes)))}</td></tr>`;
   });
   const table = markup`<table><thead><tr><th>Store</th><th class="number">On disk</th><th class="number">In memory</th>
@@ -93,7 +93,7 @@ export function errorsTable(statuses: readonly Status[], now: number): Markup {
       ({ time, level, message, count: times, instance }) =>
         markup`<tr><td class="when" title="${new Date(time).toISOString()}">
           ${now - time < 1000 ? 'just now' : `${duration(Math.round((now - time) / 1000) * 1000)} ago`}</td>
-          ${statuses.length > 1 && markup`<td class="when">${instance}</td>`}
+          ${statuses.length > 1 && markup`<td class="when">${shortName(instance)}</td>`}
           <td class="message ${level}">${message}</td><td class="number">${times > 1 && `×${count(times)}`}</td></tr>`,
     );
   return card(
@@ -101,6 +101,11 @@ export function errorsTable(statuses: readonly Status[], now: number): Markup {
     'Recent errors',
     rows.length > 0 ? markup`<table><tbody>${rows}</tbody></table>` : note('None.'),
   );
+}
+
+/** An instance with no name goes by a UUID, whose start is enough to tell it by. */
+function shortName(instance: string): string {
+  return instance.replace(/^([\da-f]{8})-[\da-f-]{27}/, '$1');
 }
 
 function card(id: string, title: string, content: Content): Markup {
