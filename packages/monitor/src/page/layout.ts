@@ -53,7 +53,10 @@ export function layOut({ steps, edges }: Description): PartLayout[] {
       // Dagre aims at the centres, and so may meet a box at its top or bottom.
       const bends = points.slice(1, -1);
       const ends = [sideOf(start, 1, bends[0]), sideOf(end, -1, bends.at(-1)!)];
-      return { points: [ends[0], ...bends, ends[1]], label: side === undefined ? undefined : { x, y, text: shortened(side) } };
+      return {
+        points: [ends[0], ...bends, ends[1]],
+        label: side === undefined ? undefined : { x, y, text: shortened(side) },
+      };
     });
     const { width, height } = graph.graph() as PartLayout;
     return { width, height, arrows, boxes: [...members.keys()].map((id) => graph.node(id) as Box) };
