@@ -9,7 +9,7 @@ import { flushOrWipe, type Housekeeper } from './housekeeper';
 import { readProgress, writeProgress } from './progress';
 import type { Restorer } from './restorer';
 import type { Store, StoreDefinition } from './store';
-import type { PlannedStore, RestoreProgress, SealedState, TaskState } from './task-state';
+import type { HeldWrites, PlannedStore, RestoreProgress, SealedState, TaskState } from './task-state';
 import { TaskStore } from './task-store';
 
 /** What the tasks of a process share. */
@@ -32,6 +32,7 @@ export class LocalTask implements TaskState {
   private readonly sections = new Map<string, { own: Store<unknown>; committed: Store<unknown> }>();
   private readonly oldest = new Map<Copy, Map<string, number>>();
   private readonly readers = new Set<AbortController>();
+  private held: HeldWrites[] = [];
   private uncommittedBytes = 0;
   private transaction: SealedState | undefined = undefined;
   private lastSliceTime = -Infinity;
@@ -98,20 +99,28 @@ export class LocalTask implements TaskState {
     return { get: (key) => store.get(key), has: (key) => store.has(key), range: (range) => store.range(range) };
   }
 
+  hold(writes: HeldWrites): void {
+    this.held.push(writes);
+  }
+
   savepoint(): void {
-    const { copies } = this;
+    const { copies, held } = this;
+    for (let index = 0; index < held.length; index++) held[index].savepoint();
     for (let index = 0; index < copies.length; index++) copies[index].savepoint.at = copies[index].table.arena.end;
   }
 
   rollBackToSavepoint(): void {
+    for (const writes of this.held) writes.rollBack();
     for (const copy of this.copies) copy.rollBackTo(copy.savepoint);
   }
 
   discardSlice(): void {
+    this.held = [];
     for (const copy of this.copies) copy.rollBackTo(copy.finished);
   }
 
   finishSlice(positions: readonly Position[], oldestTimestamp: number | undefined): void {
+    for (const writes of this.held.splice(0)) writes.write();
     this.checkHealth();
     const horizon = oldestTimestamp === undefined ? undefined : this.horizonAt(oldestTimestamp);
     for (const copy of this.copies) {
@@ -162,6 +171,7 @@ export class LocalTask implements TaskState {
 
   dropUncommitted(): void {
     if (this.released) return;
+    this.held = [];
     for (const copy of this.copies) copy.rollBackTo(copy.committed);
     this.transaction = undefined;
     this.forgetExpiry();

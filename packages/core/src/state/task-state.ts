@@ -60,6 +60,8 @@ export interface TaskState {
   /** What is committed, read-only. */
   committed<V>(definition: StoreDefinition<V>): Pick<Store<V>, 'get' | 'has' | 'range'>;
 
+  /** Has these writes follow the savepoints of the open slice, and be made as it is finished. */
+  hold(writes: HeldWrites): void;
   /** Marks a point in the open slice. It is called before every input, so it costs next to nothing. */
   savepoint(): void;
   /** Undoes the writes since the savepoint. */
@@ -79,6 +81,13 @@ export interface TaskState {
   dropUncommitted(): void;
   /** Drops what is uncommitted and frees the cache. The local copy stays on the disk. */
   release(): Promise<void>;
+}
+
+/** Changes that wait in memory for the end of a slice, which is cheaper where most of its records make one. */
+export interface HeldWrites {
+  savepoint(): void;
+  rollBack(): void;
+  write(): void;
 }
 
 export interface SealedState {

@@ -1,7 +1,7 @@
 import { ConfigError } from '../errors';
-import type { Store } from '../state/store';
 import type { Clock } from '../time/clock';
 import { type Duration, toMillis } from '../time/duration';
+import type { Marks, TimeMarks } from './time-marks';
 
 export interface EventTimeOptions {
   /** After this long with no record, and with all input read, time goes on at the pace of the clock. Off by default. */
@@ -36,22 +36,6 @@ export function eventTimeRulesOf(name: string, options: EventTimeOptions & { gra
   };
 }
 
-/** Each is an entry of the store, under its name. */
-interface Marks {
-  /** The latest timestamp that is believed, less the grace. So a deploy that raises the grace reopens nothing. */
-  now?: number;
-  /** Behind a repartition, how much of `now` counts yet. */
-  settled?: number;
-  /** There while `now` rests on the step's first record alone. */
-  first?: number;
-  /** The earliest timestamp of the latest records, if none of them was believed. */
-  doubted?: number;
-  /** The wall time of the last record, plus the quiet since that has moved `now`. */
-  heard?: number;
-}
-
-const MARKS = ['now', 'settled', 'first', 'doubted', 'heard'] as const;
-
 export interface EventTimeSetting {
   readonly clock: Clock;
   /** Records come through a repartition, in which one source partition may be far ahead of another. */
@@ -61,7 +45,7 @@ export interface EventTimeSetting {
 
 /** One step's event time in one task. It is state, so it commits and rolls back with the records that move it. */
 export class EventTime {
-  private remembered: Marks | undefined = undefined;
+  private readonly marks: Readonly<Marks>;
   private readonly startedAt: number;
   private latestPlausible = -Infinity;
   private proposed = -Infinity;
@@ -69,9 +53,10 @@ export class EventTime {
 
   constructor(
     private readonly rules: EventTimeRules,
-    private readonly store: Store<number>,
+    private readonly kept: TimeMarks,
     private readonly setting: EventTimeSetting,
   ) {
+    this.marks = kept.current;
     this.startedAt = setting.clock.now();
   }
 
@@ -83,7 +68,7 @@ export class EventTime {
 
   observe(timestamp: number): void {
     const { marks, rules } = this;
-    if (rules.idleTimeout < Infinity) this.mark('heard', this.setting.clock.now());
+    if (rules.idleTimeout < Infinity) this.kept.edit().heard = this.setting.clock.now();
     if (marks.first !== undefined) this.reviewFirst(timestamp);
     if (this.isBelievable(timestamp)) this.believe(timestamp);
     else this.doubt(timestamp);
@@ -99,9 +84,7 @@ export class EventTime {
   passQuietTime(readUpTo: number): void {
     const heard = readUpTo - this.rules.idleTimeout;
     const time = this.idleStart + heard - (this.marks.heard ?? this.startedAt);
-    this.mark('now', time);
-    this.mark('heard', heard);
-    for (const name of ['settled', 'first', 'doubted'] as const) this.mark(name, undefined);
+    Object.assign(this.kept.edit(), { now: time, heard, settled: undefined, first: undefined, doubted: undefined });
   }
 
   /** Notes how far the records so far would move time, and tells whether that waits for upstream. */
@@ -120,16 +103,7 @@ export class EventTime {
   }
 
   settle(): void {
-    if (this.canSettle) this.mark('settled', this.confirmed);
-  }
-
-  /** The store was rolled back. */
-  forget(): void {
-    this.remembered = undefined;
-  }
-
-  private get marks(): Marks {
-    return (this.remembered ??= Object.fromEntries(MARKS.map((name) => [name, this.store.get(name)])));
+    if (this.canSettle) this.kept.edit().settled = this.confirmed;
   }
 
   /** A jump that nothing has contradicted for a whole idle timeout counts. */
@@ -143,10 +117,10 @@ export class EventTime {
   private reviewFirst(timestamp: number): void {
     const { first } = this.marks;
     if (timestamp === first) return;
-    this.mark('first', undefined);
+    this.kept.edit().first = undefined;
     if (first! - timestamp <= this.rules.maxJump) return;
-    this.mark('now', -Infinity);
-    this.mark('settled', undefined);
+    this.kept.edit().now = -Infinity;
+    this.kept.edit().settled = undefined;
     this.proposed = this.confirmed = -Infinity;
   }
 
@@ -163,13 +137,13 @@ export class EventTime {
 
   private believe(timestamp: number): void {
     const { now, settled, doubted } = this.marks;
-    if (doubted !== undefined) this.mark('doubted', undefined);
+    if (doubted !== undefined) this.kept.edit().doubted = undefined;
     const time = timestamp - this.rules.grace;
-    if (now === undefined) this.mark('first', timestamp);
-    else if (time <= now) return;
-    if (this.setting.waitsForUpstream) this.mark('settled', settled ?? now ?? -Infinity);
-    else if (settled !== undefined) this.mark('settled', undefined);
-    this.mark('now', time);
+    if (now !== undefined && time <= now) return;
+    const marks = this.kept.edit();
+    if (now === undefined) marks.first = timestamp;
+    marks.settled = this.setting.waitsForUpstream ? (settled ?? now ?? -Infinity) : undefined;
+    marks.now = time;
   }
 
   /** Two in a row agree on the earlier of their times. Equal ones may be a single record that was sent twice. */
@@ -180,20 +154,12 @@ export class EventTime {
       this.believe(agreed);
       return this.isBelievable(timestamp) ? this.believe(timestamp) : this.doubt(timestamp);
     }
-    this.mark('doubted', agreed);
+    this.kept.edit().doubted = agreed;
     this.setting.warn(
       this.isPlausible(timestamp)
         ? 'a record is dated more than maxJump after those before it. It moves event time only if the next one agrees.'
         : "a record is dated more than maxAhead after this machine's clock, so it does not move event time. " +
             'In a test, give testApp a later `now`, or advance its time.',
     );
-  }
-
-  private mark(name: keyof Marks, value: number | undefined): void {
-    const { marks } = this;
-    if (marks[name] === value) return;
-    if (value === undefined) this.store.delete(name);
-    else this.store.set(name, value);
-    marks[name] = value;
   }
 }

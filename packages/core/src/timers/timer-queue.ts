@@ -1,6 +1,6 @@
 import { ByteWriter } from '../bytes/byte-writer';
 import type { Codec } from '../codecs/codec';
-import { CodecError } from '../errors';
+import { CodecError, ConfigError } from '../errors';
 import { RecordHeaders } from '../records/headers';
 import { RecordKey } from '../records/record-key';
 import {
@@ -15,6 +15,8 @@ import type { Store } from '../state/store';
 import type { TaskState } from '../state/task-state';
 import { idempotencyKeyOf } from '../task/idempotency-key';
 import { EventTime, type EventTimeSetting } from './event-time';
+import { keysOfPage, LooseTimers } from './loose-timers';
+import { TimeMarks } from './time-marks';
 import { TimerInput } from './timer-input';
 import type { DueTimer, StoredTimer, TimerId, Timers, TimersDefinition } from './timers';
 
@@ -23,6 +25,7 @@ export interface QueuedTimer {
   readonly key: RecordKey;
   readonly id: TimerId;
   readonly origin: string | undefined;
+  readonly isLoose: boolean;
 }
 
 /** How many timers that may lag one input fires. */
@@ -36,6 +39,9 @@ export class TimerQueue implements Timers {
   private readonly times: Store<number>;
   /** No timer is due before this, which spares most records a look at the store. */
   private floor = 0;
+  private readonly loose: LooseTimers;
+  /** The page of loose timers that is being fired. It stays in the queue until all have. */
+  private page: { readonly at: number; readonly number: number; readonly keys: RecordKey[] } | undefined = undefined;
 
   constructor(
     readonly definition: TimersDefinition,
@@ -45,7 +51,8 @@ export class TimerQueue implements Timers {
   ) {
     this.queue = state.store(definition.stores[0]);
     this.times = state.store(definition.stores[1]);
-    this.time = new EventTime(definition.rules, this.times, setting);
+    this.time = new EventTime(definition.rules, new TimeMarks(this.times, state), setting);
+    this.loose = new LooseTimers(this.queue, state, (at) => (this.floor = Math.min(this.floor, at)));
   }
 
   now(): number {
@@ -71,6 +78,11 @@ export class TimerQueue implements Timers {
     this.enqueue(owner, checkId(id), checkTimestamp(at), {});
   }
 
+  addLoosely(owner: StreamRecord<unknown, unknown>, at: number): void {
+    if (!this.definition.mayLag) throw new ConfigError(`Timers "${this.definition.name}" need mayLag for addLoosely.`);
+    this.loose.add(flowOf(owner).recordKey!, checkTimestamp(at));
+  }
+
   remove(owner: StreamRecord<unknown, unknown>, id: TimerId, at: number): void {
     this.queue.delete([at, owner, id]);
   }
@@ -86,12 +98,18 @@ export class TimerQueue implements Timers {
 
   firstDue(time: number): QueuedTimer | undefined {
     if (time < this.floor) return undefined;
+    const { page } = this;
+    if (page) return { at: page.at, id: 0, origin: undefined, key: page.keys.at(-1)!, isLoose: true };
     const [first] = this.queue.range({ from: this.floor, limit: 1 });
     this.floor = first ? (first.key[0] as number) : Infinity;
     if (time < this.floor) return undefined;
+    const { origin, framedKey, keys } = first.value;
+    if (keys) {
+      this.page = { at: this.floor, number: first.key[1] as number, keys: keysOfPage(keys, this.keyCodec) };
+      return this.firstDue(time);
+    }
     const [at, key, id] = first.key as [number, RecordKey, TimerId];
-    const { origin, framedKey } = first.value;
-    return { at, id, origin, key: framedKey ? RecordKey.ofBytes(this.keyCodec, framedKey) : key };
+    return { at, id, origin, key: framedKey ? RecordKey.ofBytes(this.keyCodec, framedKey) : key, isLoose: false };
   }
 
   inputOf(timer: QueuedTimer, source: SourcePartition): Input {
@@ -99,8 +117,9 @@ export class TimerQueue implements Timers {
   }
 
   /** Removes the timer, and gives it as a record that comes from that input. */
-  take<K>({ at, key, id, origin }: QueuedTimer, input: Input): DueTimer<K> {
-    this.queue.delete([at, key, id]);
+  take<K>({ at, key, id, origin, isLoose }: QueuedTimer, input: Input): DueTimer<K> {
+    if (isLoose) this.takeFromPage();
+    else this.queue.delete([at, key, id]);
     if (origin !== undefined) this.times.delete([key, id]);
     return new FlowRecord(input, key, { id, at }, at, RecordHeaders.none) as DueTimer<K>;
   }
@@ -119,7 +138,15 @@ export class TimerQueue implements Timers {
   /** The stores were rolled back, so what is remembered of them may be wrong. */
   forget(): void {
     this.floor = 0;
-    this.time.forget();
+    this.page = undefined;
+  }
+
+  private takeFromPage(): void {
+    const { at, number, keys } = this.page!;
+    keys.pop();
+    if (keys.length > 0) return;
+    this.queue.delete([at, number]);
+    this.page = undefined;
   }
 
   private enqueue(owner: StreamRecord<unknown, unknown>, id: TimerId, at: number, timer: StoredTimer): void {

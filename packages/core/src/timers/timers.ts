@@ -28,6 +28,8 @@ export interface StoredTimer {
   readonly origin?: string;
   /** Store keys leave out a key's framing, which an output needs again. */
   readonly framedKey?: Buffer;
+  /** Only for a page of loose timers: their keys, each after its length. */
+  readonly keys?: Buffer;
 }
 
 export interface TimersDefinition extends Pick<TimersOptions, 'name' | 'time' | 'mayLag'> {
@@ -55,6 +57,11 @@ export interface Timers {
   add(owner: StreamRecord<unknown, unknown>, id: TimerId, at: number): void;
   /** Cancels a timer that was added. */
   remove(owner: StreamRecord<unknown, unknown>, id: TimerId, at: number): void;
+  /**
+   * Adds a timer with the id 0 at a tenth of the cost, for clearing up where many keys are due at one time. It may fire
+   * somewhat late, out of order, more than once, or although its record was undone. Needs `mayLag`.
+   */
+  addLoosely(owner: StreamRecord<unknown, unknown>, at: number): void;
   /** For `manual` timers: moves the step's event time on, but never back. */
   advanceTo(timestamp: number): void;
   /** For `manual` timers: removes and returns the first that is due, as an effect of that record. */

@@ -1,11 +1,13 @@
 import type { KeyPart } from '../state/store';
-import type { Keeper, Workbench } from './keeper';
+import type { Keeper, Keyed, Workbench } from './keeper';
 import type { FixedWindows } from './windows';
 
 /** Tumbling, hopping and calendar windows. Each has a timer at its end. */
 export function fixedKeeper<S>(windows: FixedWindows, bench: Workbench<S>): Keeper {
   const { store, timers, fold, onUpdate, onClose } = bench;
   const key: KeyPart[] = ['', 0]; // one array for all records
+  // Only final results have to come in order.
+  const closeAt = onClose ? (record: Keyed, end: number) => timers.add(record, 0, end) : timers.addLoosely.bind(timers);
   return {
     add(record) {
       const now = timers.now();
@@ -16,9 +18,9 @@ export function fixedKeeper<S>(windows: FixedWindows, bench: Workbench<S>): Keep
         if (end <= now) continue;
         key[1] = end;
         const before = store.get(key);
-        const after = fold(before, record, start);
+        const after = fold(before, record, start, end);
         store.set(key, after);
-        if (before === undefined) timers.add(record, 0, end);
+        if (before === undefined) closeAt(record, end);
         onUpdate?.(record, end, after);
       }
       return all[0].end > now;
@@ -26,8 +28,11 @@ export function fixedKeeper<S>(windows: FixedWindows, bench: Workbench<S>): Keep
 
     onTimer(timer) {
       const end = timer.timestamp;
-      onClose?.(timer, end, store.get([timer, end])!);
-      store.delete([timer, end]);
+      key[0] = timer;
+      key[1] = end;
+      const window = onClose && store.get(key);
+      store.delete(key);
+      if (window) onClose(timer, end, window);
     },
   };
 }

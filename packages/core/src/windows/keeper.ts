@@ -19,8 +19,8 @@ export interface Workbench<S> {
   readonly store: Store<StoredWindow<S>>;
   /** Its `now()` has the grace taken off. */
   readonly timers: Timers;
-  /** The window with one more record. Without `before`, it is new. */
-  readonly fold: (before: StoredWindow<S> | undefined, record: Keyed, start: number) => StoredWindow<S>;
+  /** The window with one more record. Without `before`, it is new. Its end may move only to the record. */
+  readonly fold: (before: StoredWindow<S> | undefined, record: Keyed, start: number, end: number) => StoredWindow<S>;
   readonly merge: (earlier: S, later: S) => S;
   /** Only the one that the step emits by is there. */
   readonly onUpdate?: (cause: Keyed, end: number, window: StoredWindow<S>, replaces?: Bounds[]) => void;

@@ -15,14 +15,19 @@ export function sessionKeeper<S>({ gap }: SessionWindows, bench: Workbench<S>): 
       // Open sessions are more than a gap apart, so at most two are within a gap of the record.
       const near = store
         .range({ prefix: record, from: Math.max(timestamp - gap, leastOpenEnd), limit: 2 })
-        .filter(({ value }) => value.start <= timestamp + gap);
-      const replaces = near.map(({ key, value }) => ({ start: value.start, end: key[0] as number }));
+        .map(({ key: [end], value: window }) => ({
+          start: (end as number) - window.length,
+          end: end as number,
+          window,
+        }))
+        .filter(({ start }) => start <= timestamp + gap);
+      const replaces = near.map(({ start, end }) => ({ start, end }));
       const end = Math.max(timestamp, replaces.at(-1)?.end ?? 0);
       if (end < leastOpenEnd) return false;
 
-      const [first, second] = near.map(({ value }) => value);
+      const [first, second] = near.map(({ window }) => window);
       const before = second ? { ...second, value: merge(first.value!, second.value!) } : first;
-      const after = fold(before, record, Math.min(timestamp, first?.start ?? Infinity));
+      const after = fold(before, record, Math.min(timestamp, near[0]?.start ?? Infinity), end);
       for (const old of replaces) if (old.end !== end) store.delete([record, old.end]);
       store.set([record, end], after);
       if (!before) timers.add(record, 0, closingOf(end));

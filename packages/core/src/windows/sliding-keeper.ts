@@ -19,9 +19,10 @@ export function slidingKeeper<S>({ size }: SlidingWindows, bench: Workbench<S>):
   const define = (record: Keyed, end: number, isHidden?: true): StoredWindow<S> | undefined => {
     const known = store.get([record, end]);
     if (known && (isHidden || !known.isHidden)) return undefined;
-    const start = end - size;
-    const { value, timestamp = start } = known ?? previous(record, end)?.window ?? {};
-    const window = { start, timestamp: value === undefined ? start : timestamp, value, isHidden };
+    const model = known ? { end, window: known } : previous(record, end);
+    const value = model?.window.value;
+    const quiet = value === undefined ? size : model!.window.quiet + end - model!.end;
+    const window = { length: size, quiet, value, isHidden };
     store.set([record, end], window);
     if (!known) timers.add(record, 0, end + 1);
     return window;
@@ -43,7 +44,7 @@ export function slidingKeeper<S>({ size }: SlidingWindows, bench: Workbench<S>):
       const added: [end: number, window: StoredWindow<S>][] = [];
       for (const { key, value: before } of store.range({ prefix: record, from, to: hasLeft, reverse: true })) {
         const end = key[0] as number;
-        const after = fold(before, record, before.start);
+        const after = fold(before, record, end - size, end);
         store.set([record, end], before.isHidden ? { ...after, isHidden: true } : after);
         if (before.isHidden) continue;
         if (before.value === undefined || (end === from && isFirstNew)) added.push([end, after]);

@@ -40,16 +40,16 @@ export function windowStep<S>(plan: WindowPlan<S>, context: StepContext, emit: E
     keeper.onTimer(timer);
   });
   const dated = dating(plan, context);
-  const emitResult: Workbench<S>['onUpdate'] = (cause, end, { start, timestamp, value }, replaces) => {
-    const result = cause.withValue(replaces ? { start, end, value, replaces } : { start, end, value });
-    emit(dated(result, timestamp));
+  const emitResult: Workbench<S>['onUpdate'] = (cause, end, { length, quiet, value }, replaces) => {
+    const start = end - length;
+    emit(dated(cause.withValue(replaces ? { start, end, value, replaces } : { start, end, value }), end - quiet));
   };
   const keeper = keeperOf<S>(plan.windows, {
     store: context.store(plan.store),
     timers,
-    fold: (before, record, start) => ({
-      start,
-      timestamp: Math.max(before?.timestamp ?? 0, record.timestamp),
+    fold: (before, record, start, end) => ({
+      length: end - start,
+      quiet: Math.min(before?.quiet ?? Infinity, end - record.timestamp),
       value: reduce(before?.value === undefined ? seed() : before.value, record),
     }),
     merge: plan.merge,

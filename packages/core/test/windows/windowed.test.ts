@@ -37,7 +37,7 @@ describe.each(Object.keys(KINDS))('%s windows', (kind) => {
       input,
       Array.from({ length: 200 }, (_, index) => at(index, 'A', `key ${index % 50}`)),
     );
-    expect(changelogSize(app)).toBeGreaterThan(20);
+    expect(changelogSize(app)).toBeGreaterThan(12);
     await app.send(input, at(9 * DAY, 'Z', 'last'));
     expect(
       new Set(
@@ -63,6 +63,19 @@ describe.each(Object.keys(KINDS))('%s windows', (kind) => {
     );
     expect(valuesOf(app, dead)).toEqual(['late']);
   });
+});
+
+it('clears away thousands of windows that gave updates, past failed records and a crash', async () => {
+  const app = await start(joined({ emit: 'updates', reduce: (all, value) => all + value.trim() }), {
+    deadLetters: true,
+  });
+  const records = Array.from({ length: 3000 }, (_, index) => at(1, index % 500 === 7 ? 0 : 'A', `key ${index}`));
+  await app.send(input, records.slice(0, 1500));
+  await app.crash();
+  await app.send(input, records.slice(1500));
+  await crashDuring(app, () => app.send(input, [at(20, 'Y'), at(20, 0), at(20, 'Z')]));
+  expect(app.store('windows').range()).toMatchObject([{ key: 'k', value: { value: 'YZ' } }]);
+  expect(changelogSize(app)).toBeLessThan(8);
 });
 
 describe('a late record', () => {
@@ -107,7 +120,7 @@ it('takes time from the value, and dates a result by its latest record', async (
     { key: 'k', timestamp: 7, value: { start: 0, end: 10, value: '7' } },
     { key: 'k', timestamp: 7, value: { start: 0, end: 10, value: '73' } },
   ]);
-  expect(app.store('windows').get('k', 10)).toEqual({ start: 0, timestamp: 7, value: '73' });
+  expect(app.store('windows').get('k', 10)).toMatchObject({ length: 10, value: '73' });
 });
 
 it('tells which sessions an update replaces', async () => {
@@ -151,6 +164,15 @@ describe('a deploy', () => {
     await app.send(input, [at(2, 'late'), at(119, 'C'), at(11, 'D'), at(120, 'E')]);
     expect(resultsOf(app)).toEqual(['k 0-10 A', 'k 10-20 BD']);
     expect(valuesOf(app, dead)).toEqual(['late']);
+  });
+
+  it.each(Object.keys(KINDS))('from updates to final results closes the open %s windows', async (kind) => {
+    const app = await start(joined({ emit: 'updates' }, KINDS[kind]));
+    await app.send(input, at(1, 'A'));
+    await app.restart(through(joined({}, KINDS[kind])));
+    await app.send(input, at(9 * DAY, 'Z'));
+    const [update] = resultsOf(app);
+    expect(resultsOf(app)).toEqual([update, update]);
   });
 
   it('that changes the windows under one name is refused', async () => {
