@@ -51,6 +51,20 @@ async function main() {
 void main();
 `;
 
+/** Only an error that is known by its class skips the retries. */
+const shop = `
+import { deadLetter, json, map, PermanentError, retryLater, text, to, topic, topology } from 'rxactly';
+
+const [orders, paid] = ['orders', 'paid'].map((name) => topic(name, { key: text(), value: json<number>() }));
+function pay(cents: number): number {
+  if (cents < 0) throw new PermanentError('Declined');
+  return cents;
+}
+export const shop = topology('shop', ({ from }) => from(orders).pipe(map(pay), to(paid)), {
+  onError: retryLater({ name: 'retries', delays: ['1h'], then: deadLetter('dead') }),
+});
+`;
+
 function run(cwd: string, command: string, ...args: string[]) {
   return new Promise<string>((resolve, reject) => {
     execFile(command, args, { cwd, env }, (error, stdout) =>
@@ -110,6 +124,19 @@ describe.each(['tarball', 'git'] as const)('rxactly, installed from %s', { timeo
     await compile(...node10, '--skipLibCheck', 'app.ts');
     expect(await node('app.js')).toBe(result);
   });
+
+  it.each(['mts', 'cts'])(
+    'has a command that runs a .%s file, with the same classes as that file',
+    async (extension) => {
+      await writeFile(join(project, `shop.${extension}`), shop);
+      await writeFile(join(project, 'orders.jsonl'), '5\n-1\n');
+      const words = ['dev', `shop.${extension}`, '--input', 'orders=orders.jsonl'];
+      expect((await run(project, 'npx', '--no', '--', 'rxactly', ...words)).split('\n').sort()).toEqual([
+        'dead  orders.jsonl, line 2 failed in step "map": Declined',
+        'paid  null  5',
+      ]);
+    },
+  );
 
   it('gives import and require the same exports, from every entry', async () => {
     const entries = (await readdir(join(root, 'src'))).map((file) => `rxactly/${basename(file, '.ts')}`);

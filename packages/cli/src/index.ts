@@ -1,0 +1,2 @@
+export type { Config } from './config';
+export { main } from './main';
