@@ -16,6 +16,8 @@ export interface Changelog {
 }
 
 export const DELETION = new Span(undefined, undefined, 0, -1);
+const MANY_NEW_KEYS = 4;
+const ENTRIES_READ_AHEAD = 32;
 const key = new Span();
 const value = new Span();
 
@@ -40,6 +42,8 @@ export class Copy implements Checkpoint {
   isComplete: boolean;
   /** Set when a page turns out to be damaged. Nothing is committed from then until the copy is rebuilt. */
   damage: IntegrityError | undefined = undefined;
+  /** Rises with each read that the table cannot answer, and falls with each that it can. */
+  private newKeys = 0;
   private flushing: Promise<void> | undefined = undefined;
   private readonly sectionMarks = new Map<string, Mark>();
 
@@ -78,12 +82,17 @@ export class Copy implements Checkpoint {
   /** The value, valid until the next call. */
   read(key: Span, hash: number, committedOnly: boolean): Span | undefined {
     const { arena } = this.table;
-    let entry = this.table.find(key, hash);
-    if (committedOnly) entry = arena.asOf(entry, this.committed.at);
-    if (entry !== NONE) return arena.isDeletion(entry) ? undefined : arena.value(entry, value);
-    if (this.isComplete) return undefined;
     try {
-      return this.onDisk.find(key, hash);
+      // Where keys are mostly new, the filters go first: the processor then waits for them and for the table at once.
+      const mayBeOnDisk = !this.isComplete && (this.newKeys < MANY_NEW_KEYS || this.onDisk.mayHold(key, hash));
+      let entry = this.table.find(key, hash);
+      if (committedOnly) entry = arena.asOf(entry, this.committed.at);
+      if (entry === NONE) {
+        this.newKeys = Math.min(this.newKeys + 1, 4 * MANY_NEW_KEYS);
+        return mayBeOnDisk ? this.onDisk.find(key, hash) : undefined;
+      }
+      this.newKeys >>= 1;
+      return arena.isDeletion(entry) ? undefined : arena.value(entry, value);
     } catch (error) {
       throw this.noteDamage(error);
     }
@@ -167,7 +176,7 @@ export class Copy implements Checkpoint {
   private matters(entry: Entry): boolean {
     const { arena } = this.table;
     try {
-      return !arena.isDeletion(entry) || this.onDisk.mayHold(arena.key(entry, key));
+      return !arena.isDeletion(entry) || this.onDisk.mayHold(arena.key(entry, key), key.hash());
     } catch (error) {
       this.noteDamage(error);
       return true;
@@ -198,8 +207,13 @@ export class Copy implements Checkpoint {
 
   private addSome(entries: Int32Array, next: number, writer: RunWriter): number {
     const { arena } = this.table;
-    for (; next < entries.length && !writer.needsPause; next++) {
-      writer.add(arena.key(entries[next], key), arena.value(entries[next], value));
+    while (next < entries.length && !writer.needsPause) {
+      // Entries in key order lie all over the arena. Adding up their sizes has the processor fetch them side by side.
+      const end = Math.min(next + ENTRIES_READ_AHEAD, entries.length);
+      let bytes = 0;
+      for (let ahead = next; ahead < end; ahead++) bytes += arena.size(entries[ahead]);
+      writer.reserve(bytes);
+      for (; next < end; next++) writer.add(arena.key(entries[next], key), arena.value(entries[next], value));
     }
     return next;
   }

@@ -43,9 +43,9 @@ export class RunSet {
     return undefined;
   }
 
-  mayHold(key: Span): boolean {
-    const hash = key.hash();
-    for (const run of this.runs) if (run.mayHold(key, hash)) return true;
+  mayHold(key: Span, hash: number): boolean {
+    const { runs } = this;
+    for (let index = 0; index < runs.length; index++) if (runs[index].mayHold(key, hash)) return true;
     return false;
   }
 

@@ -43,6 +43,10 @@ export class RunWriter {
     return this.bytes - this.bytesAtPause > BYTES_PER_TURN;
   }
 
+  reserve(bytes: number): void {
+    this.block.reserve(Math.min(bytes, BLOCK_BYTES));
+  }
+
   add(key: Span, value: Span): void {
     const { block, lastKey } = this;
     const size = ENTRY_HEADER_BYTES + key.length + value.length;
