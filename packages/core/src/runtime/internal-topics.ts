@@ -11,6 +11,7 @@ export interface Wanted {
   readonly kind: keyof typeof INTERNAL_CONFIGS;
 }
 
+const LEAD = 'message.timestamp.after.max.ms';
 const COMPACTED = { 'cleanup.policy': 'compact' };
 export const INTERNAL_CONFIGS = {
   starts: COMPACTED,
@@ -41,9 +42,9 @@ export async function ensureInternalTopics(
     checkInternalSettings(topic, await log.topicConfig(topic.name));
     return info;
   };
-  const create = async (topic: Wanted): Promise<TopicInfo> => {
+  const create = async (topic: Wanted, more = {}): Promise<TopicInfo> => {
     const { name, partitions, kind } = topic;
-    const config = { ...shared, ...INTERNAL_CONFIGS[kind], ...settings.internalTopics?.config };
+    const config = { ...shared, ...INTERNAL_CONFIGS[kind], ...more, ...settings.internalTopics?.config };
     await log.createTopic({ name, partitions, replicas, config });
     return checked(topic, await existingTopic(log, name));
   };
@@ -51,7 +52,19 @@ export async function ensureInternalTopics(
   const found = await Promise.all(
     wanted.flatMap((topic) => (existing.has(topic.name) ? [checked(topic, existing.get(topic.name)!)] : [])),
   );
-  return [...found, ...(await Promise.all(wanted.filter(({ name }) => !existing.has(name)).map(create)))];
+  const missing = wanted.filter(({ name }) => !existing.has(name));
+  const relays = missing.filter(({ kind }) => kind === 'repartition');
+  const others = await Promise.all(missing.filter((topic) => !relays.includes(topic)).map((topic) => create(topic)));
+  const lead = relays.length > 0 ? unlimitedLead(await log.topicConfig(startsTopic(plan.name))) : {};
+  return [...found, ...others, ...(await Promise.all(relays.map((topic) => create(topic, lead))))];
+}
+
+/**
+ * Kafka 4 refuses a record dated over an hour ahead, so one wrong date in a value would stop the app at a repartition.
+ * Older brokers do not know the setting, which another topic's configuration shows.
+ */
+function unlimitedLead(defaults: Record<string, string>): Record<string, string> {
+  return Number(defaults[LEAD]) < 2 ** 53 ? { [LEAD]: String(2n ** 63n - 1n) } : {};
 }
 
 export function wantedTopics(
