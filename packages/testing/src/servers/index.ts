@@ -1,4 +1,6 @@
 export { hasDocker, hasJavaAndMaven, isOnPath } from './available';
+export { startMysql, startPostgres, startRedis } from './databases';
+export type { TestDatabase } from './database-host';
 export { cachedFolder } from './download-cache';
 export { ApiKey, FaultProxy, type Cut, type CutProgress } from './fault-proxy';
 export { startKafka, type KafkaOptions, type TestKafka } from './kafka';

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, type SpawnOptionsWithoutStdio } from 'node:child_process';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -14,8 +14,8 @@ export interface Outcome {
 
 export interface Program {
   readonly ended: Promise<Outcome>;
-  /** SIGKILL. Resolves once the program is gone. */
-  kill(): Promise<void>;
+  /** By SIGKILL, unless another is given. Resolves once the program is gone. */
+  kill(signal?: NodeJS.Signals): Promise<void>;
 }
 
 export interface TemporaryFolder {
@@ -24,8 +24,13 @@ export interface TemporaryFolder {
 }
 
 /** Starts a program that cannot outlive this process. */
-export function startProgram(command: string, args: readonly string[], input = ''): Program {
-  const child = spawn(command, args);
+export function startProgram(
+  command: string,
+  args: readonly string[],
+  input = '',
+  options: SpawnOptionsWithoutStdio = {},
+): Program {
+  const child = spawn(command, args, options);
   const spare = child.pid === undefined ? undefined : reapOnExit(child.pid);
   let stdout = '';
   let stderr = '';
@@ -38,8 +43,8 @@ export function startProgram(command: string, args: readonly string[], input = '
   );
   return {
     ended,
-    async kill() {
-      child.kill('SIGKILL');
+    async kill(signal = 'SIGKILL') {
+      child.kill(signal);
       await ended;
     },
   };
