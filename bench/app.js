@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as rx from 'rxactly';
 
 const { compose, filter, json, keyBy, map, mapAsync, run, text, to, topic, topology } = rx;
-const { WORKLOAD, BROKERS, APP_ID, INSTANCE, STATE_DIR, INPUT, OUTPUT, SESSION_MS } = process.env;
+const { WORKLOAD, BROKERS, APP_ID, INSTANCE, STATE_DIR, INPUT, TABLE, OUTPUT, SESSION_MS } = process.env;
 
 const payments = topic(INPUT, { key: text(), value: json() });
 const results = topic(OUTPUT, { key: text(), value: json() });
@@ -33,10 +33,16 @@ const workloads = {
       keyBy((payment) => payment.merchant, { name: 'by-merchant' }),
       totals(),
     ),
+  join: ({ table }) =>
+    rx.join(table(topic(TABLE, { key: text(), value: json() }), { name: 'accounts' }), ({ id, cents }, { tier }) => ({
+      id,
+      cents,
+      tier,
+    })),
 };
 
 await run(
-  topology(APP_ID, ({ from }) => from(payments).pipe(workloads[WORKLOAD](), to(results))),
+  topology(APP_ID, (builder) => builder.from(payments).pipe(workloads[WORKLOAD](builder), to(results))),
   {
     kafka: { brokers: BROKERS.split(',') },
     instance: INSTANCE,

@@ -1,18 +1,19 @@
 import { json, nullable, text, to, topic, topology } from 'rxactly';
 import { testApp } from 'rxactly/testing';
 import { choice, millis, need, textOrNull } from './fields.js';
+import { joinOps } from './ops/joins.js';
 import { windowOps } from './ops/windows.js';
 
 /**
  * Each op has `build(scenario, { a, b }, from, builder)`, which gives a stream. Its values are text or null, or objects
  * with that as their `value` and more fields for the result.
  */
-const OPS = { ...windowOps };
+const OPS = { ...windowOps, ...joinOps };
 const FIELDS = ['op', 'input', 'type', 'emit', 'size', 'advance', 'gap', 'before', 'after', 'grace', 'retention'];
 
 const codecs = { key: text(), value: nullable(text()) };
 const topics = { a: topic('a', codecs), b: topic('b', codecs) };
-const results = topic('results', { key: text(), value: json() });
+const results = topic('results', { key: text(), value: nullable(json()) });
 // Late records are part of most scenarios.
 const logger = { warn() {}, error() {} };
 

@@ -28,6 +28,7 @@ export {
   RecordError,
   RxactlyError,
 } from './errors';
+export { join, leftJoin, outerJoin } from './joins/join';
 export { LogError } from './log';
 export type { Logger } from './logger';
 export * from './operators';
@@ -40,6 +41,8 @@ export type { KeyedRecord, StreamRecord } from './records/stream-record';
 export type { AppState } from './runtime/instance';
 export { store, type Store, type StoreDefinition } from './state/store';
 export type { Counter } from './task/tallies';
+export type { GlobalTable } from './tables/global-rows';
+export type { Table } from './tables/table';
 export type { Duration } from './time/duration';
 export type { EventTimeOptions } from './timers/event-time';
 export { type DueTimer, timers, type Timers } from './timers/timers';

@@ -1,6 +1,7 @@
 import { ConfigError } from '../errors';
 import type { ClusterInfo } from '../log';
 import { Destinations, prepareCodec } from '../output/destinations';
+import { openGlobals } from '../runtime/global-loader';
 import { Instance } from '../runtime/instance';
 import type { Platform } from '../runtime/platform';
 import { RecentErrors } from '../runtime/recent-errors';
@@ -30,6 +31,7 @@ export async function startApp<Deps>(
     const cluster = await log.connect();
     const destinations = new Destinations(log, clock, prepare);
     const topicMap = new TopicMap(plan, { log, cluster, settings, destinations, prepare });
+    await openGlobals(plan, log, prepare);
     await topicMap.open();
     const local = await openState(topicMap, destinations, cluster, settings, platform);
     return new RunningApp(

@@ -1,4 +1,5 @@
 import type { Codec } from '../codecs/codec';
+import { nullable } from '../codecs/nullable';
 import { checkName, checkOptionNames } from '../options';
 import { stateCodec } from '../state/state-codec';
 import { addNode } from '../topology/graph';
@@ -26,7 +27,7 @@ export function committed<K, V>(options: CommittedOptions<V>): Operator<K, V> {
       label: `committed ${name}`,
       inputs: [outlets],
       name,
-      codecs: { key, value: options.value ?? stateCodec() },
+      codecs: { key, value: options.value ?? nullable(stateCodec()) },
       keepsPartition: rekeyings.length === 0,
       isNeeded: true,
     });

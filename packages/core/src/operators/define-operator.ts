@@ -3,6 +3,7 @@ import { checkFunction } from '../options';
 import type { KeyedRecord, StreamRecord } from '../records/stream-record';
 import type { Store, StoreDefinition } from '../state/store';
 import type { Counter } from '../task/tallies';
+import type { GlobalRows } from '../tables/global-rows';
 import type { DueTimer, Timers, TimersDefinition } from '../timers/timers';
 import { addNode } from '../topology/graph';
 import { type AnyOperator, applyOperators, type Operator, operatorOf } from '../topology/operator';
@@ -14,6 +15,10 @@ interface Declarations {
   /** What the user called this step. Errors show it, and idempotency keys hold it. */
   readonly name?: string;
   readonly stores?: readonly StoreDefinition[];
+  /** Stores of steps that feed this one, which it only reads. */
+  readonly reads?: readonly StoreDefinition[];
+  /** The global tables that it looks into. */
+  readonly globals?: readonly GlobalRows[];
   readonly timers?: readonly TimersDefinition[];
   /**
    * Declares that every output comes through `context.defer`. The task then keeps up to `window` inputs open at once.
@@ -37,12 +42,15 @@ export interface OperatorDefinition<K, V, K2, V2> extends Declarations {
 export interface KeyedOperatorDefinition<K, V, K2, V2> extends Declarations {
   /** All records of a key come to one task, and a record with no key is an error. */
   readonly keyed: true;
+  /** Lets a record with no key in after all. It can reach no state. */
+  readonly takesKeyless?: boolean;
   readonly create: (context: StepContext) => OperatorFunction<KeyedRecord<K, V>, StreamRecord<K2, V2>>;
 }
 
 /** A definition as the runtime sees it: `stores` also holds those of the timers. */
 export interface AnyOperatorDefinition extends Declarations {
   readonly keyed?: boolean;
+  readonly takesKeyless?: boolean;
   readonly stores: readonly StoreDefinition[];
   readonly create: (
     context: StepContext,

@@ -1,12 +1,12 @@
 import type { Codec } from '../codecs/codec';
 import { text } from '../codecs/text';
 import { CodecError } from '../errors';
-import { checkName, checkOptionNames } from '../options';
+import { checkFunction, checkName, checkOptionNames } from '../options';
+import type { Partitioner } from '../records/partitioners';
 import { RecordKey } from '../records/record-key';
 import { flowOf, type StreamRecord } from '../records/stream-record';
-import { stateCodec } from '../state/state-codec';
-import { addNode } from '../topology/graph';
 import { applyOperators, type Operator, operatorOf } from '../topology/operator';
+import { repartition } from '../topology/repartition';
 import { defineOperator } from './define-operator';
 import { onEach } from './on-each';
 import { synchronous } from './synchronous';
@@ -16,6 +16,8 @@ export interface KeyByOptions<V> {
   readonly name?: string;
   /** How values cross that topic. By default, as state is stored. */
   readonly value?: Codec<V>;
+  /** For a join with a topic that has a partitioner: the same one. */
+  readonly partitioner?: Partitioner;
 }
 
 /**
@@ -37,8 +39,9 @@ export function keyBy<K, V>(
   options: KeyByOptions<V> & { readonly key?: Codec<unknown> } = {},
 ): Operator<K, V, unknown, V> {
   const check = synchronous('keyBy', select);
-  checkOptionNames('keyBy()', options, ['name', 'key', 'value']);
-  const { name, key: keyCodec = text(), value = stateCodec() } = options;
+  checkOptionNames('keyBy()', options, ['name', 'key', 'value', 'partitioner']);
+  const { name, key: keyCodec = text(), value, partitioner } = options;
+  if (partitioner !== undefined) checkFunction('The partitioner of keyBy()', partitioner);
   if (name !== undefined) checkName('The name of keyBy()', name, false);
 
   const rekey = defineOperator<K, V, unknown, V>({
@@ -51,17 +54,5 @@ export function keyBy<K, V>(
         output.next(flowOf(record).withKey(key === null ? null : RecordKey.ofValue(keyCodec, key)));
       }),
   });
-  return operatorOf((before) => {
-    const { graph, outlets } = applyOperators(before, [rekey]);
-    const node = addNode(graph, {
-      type: 'relay',
-      label: `repartition ${name}`,
-      inputs: [outlets],
-      name,
-      codecs: { key: keyCodec, value },
-      keepsPartition: false,
-      isNeeded: false,
-    });
-    return { graph, outlets: [{ node }], keyCodecs: [keyCodec], rekeyings: [node] };
-  });
+  return operatorOf((flow) => repartition(applyOperators(flow, [rekey]), name, keyCodec, { value, partitioner }));
 }

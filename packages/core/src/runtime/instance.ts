@@ -10,6 +10,7 @@ import type { TaskSpec } from '../task/task-host';
 import { type Clock, within } from '../time/clock';
 import { Copies } from './copies';
 import { Meters } from './meters';
+import { Fences } from './fences';
 import { type Platform, TRANSACTION_TIMEOUT_MS } from './platform';
 import type { Counts, Runtime } from './runtime';
 import type { AppSettings } from './settings';
@@ -43,6 +44,7 @@ export class Instance implements Runtime {
   readonly trouble: Trouble;
   readonly guard: StallGuard;
   readonly upkeep: Upkeep;
+  readonly fences: Fences;
   readonly signal: AbortSignal;
   readonly counts: Counts = { inputs: 0, commits: 0, recoveries: 0, rebalances: 0 };
   readonly meters = new Meters();
@@ -75,6 +77,7 @@ export class Instance implements Runtime {
     this.copies = local && new Copies(local, { trouble: this.trouble, fail, onCaughtUp: () => this.askForWarmTasks() });
     this.guard = new StallGuard(clock, logger, settings.sessionTimeout, () => this.member.rejoin());
     this.upkeep = new Upkeep(this, () => this.term);
+    this.fences = new Fences(this);
     this.member = new GroupMember(this.group, this.choreClock, {
       instanceId: instance,
       sessionTimeoutMs: () => this.guard.sessionTimeoutMs,
@@ -106,6 +109,7 @@ export class Instance implements Runtime {
   start(): void {
     this.member.start();
     this.upkeep.start();
+    this.fences.start();
     this.holdTerms().catch((error: unknown) => this.signal.aborted || this.fail(error));
   }
 
@@ -151,6 +155,7 @@ export class Instance implements Runtime {
     this.trouble.onProgress();
     this.guard.onCommitted(offsets);
     this.upkeep.onCommitted(offsets);
+    this.fences.onCommitted();
   }
 
   onTasksChanged(): void {

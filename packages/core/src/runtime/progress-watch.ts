@@ -67,8 +67,10 @@ export class ProgressWatch {
   tick(): void {
     const term = this.term();
     if (!term || !this.runtime.member.assignment) return this.noteWait(NO_TERM, 0);
-    // A task that waits out an outage or its retries does as it was told, and a restart would not help it.
-    const waiting = [...term.holdings.values()].filter((holding) => !holding.task?.isPaused && this.hasWork(holding));
+    // A task that waits out an outage, its retries or another input does as it was told, and a restart would not help it.
+    const waiting = [...term.holdings.values()].filter(
+      (holding) => !holding.task?.isPaused && !holding.task?.inputs.isHeldUp && this.hasWork(holding),
+    );
     const keys = new Set(waiting.map(keyOf));
     for (const key of this.waits.keys()) if (!keys.has(key)) this.waits.delete(key);
     for (const holding of waiting) {

@@ -4,6 +4,7 @@ import type { Destinations } from '../output/destinations';
 import type { Policies } from '../policies/policies';
 import type { Clock } from '../time/clock';
 import type { Copies } from './copies';
+import type { Fences } from './fences';
 import type { Meters } from './meters';
 import type { AppSettings } from './settings';
 import type { StallGuard } from './stall-guard';
@@ -26,6 +27,7 @@ export interface Runtime {
   readonly policies: Policies;
   readonly trouble: Trouble;
   readonly guard: StallGuard;
+  readonly fences: Fences;
   readonly counts: Counts;
   readonly meters: Meters;
   /** Aborts when the instance begins to stop. */

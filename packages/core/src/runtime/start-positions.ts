@@ -52,7 +52,7 @@ export async function findStarts(sources: readonly SourcePartition[], setting: S
   }
   // `startAt` is for what was there when the app first ran. In a partition or topic that came later, nothing is skipped.
   const isOriginal = ({ topic, partition }: SourcePartition): boolean =>
-    !topicMap.isRelay(topic) && partition < (firstCounts[topic] ?? 0);
+    !topicMap.isRelay(topic) && !topicMap.isTable(topic) && partition < (firstCounts[topic] ?? 0);
   const offsets = new Map<SourcePartition, number>();
   const lookUp = async (partitions: SourcePartition[], query: OffsetQuery): Promise<void> => {
     if (partitions.length > 0)

@@ -193,12 +193,19 @@ export class Term {
       ? await trouble.persist('Reading positions from the database', signal, () => link.open(starts))
       : starts.map(({ position }) => position);
     holding.starts = positions ?? [];
+    const onProgress = (progress: RestoreProgress): void => void holding.restoring.set(progress.store, progress);
     let state;
     if (spec.part.stores.length > 0 && !signal.aborted) {
       holding.phase = 'restoring';
       this.runtime.onTasksChanged();
-      const onProgress = (progress: RestoreProgress): void => void holding.restoring.set(progress.store, progress);
       state = await trouble.persist('Restoring state', signal, () => copies!.restore(spec, signal, onProgress));
+    }
+    if (spec.part.globals.length > 0 && !signal.aborted) {
+      holding.phase = 'restoring';
+      this.runtime.onTasksChanged();
+      await trouble.persist('Loading global tables', signal, () =>
+        this.runtime.fences.loadGlobals(spec.part, onProgress),
+      );
     }
     if (signal.aborted || !positions) return;
     if (state) checkStateAgainst(positions, state, app);
@@ -282,6 +289,8 @@ export class Term {
   private hostForTask(): TaskHost {
     const { runtime } = this;
     const { app, log, clock, settings, destinations, counts, trouble, guard } = runtime;
+    const findEnd = <T>(signal: AbortSignal, find: () => Promise<T>): Promise<T | undefined> =>
+      trouble.persist('Finding the end of the input', signal, find).catch((error: unknown) => void this.drop(error));
     let stateBytes = 0;
     return {
       ...{ app, log, clock, destinations, counts },
@@ -291,6 +300,7 @@ export class Term {
       tracing: settings.tracing,
       policies: runtime.policies,
       budget: this.budget,
+      topicMap: runtime.topicMap,
       watchSteps: guard.watchSteps,
       wake: (task) => this.scheduler.wake(task),
       nextTransaction: () => this.committer.records,
@@ -300,10 +310,8 @@ export class Term {
         this.committer.add(task, outputs, stateBytes >= before ? stateBytes - before : stateBytes);
       },
       onFetchError: (error, reader, signal) => this.onFetchError(error, reader, signal),
-      findHorizon: (spec, signal) =>
-        trouble
-          .persist('Finding the end of the input', signal, () => findHorizon(spec, runtime, signal))
-          .catch((error: unknown) => void this.drop(error)),
+      findHorizon: (spec, signal) => findEnd(signal, () => findHorizon(spec, runtime, signal)),
+      findEnds: (spec, signal) => findEnd(signal, () => runtime.fences.findEnds(spec)),
       fail: (error) => runtime.fail(error),
     };
   }

@@ -68,6 +68,10 @@ export class TopicMap {
     return this.plan.relays.some(({ topic }) => topic.name === name);
   }
 
+  isTable(name: string): boolean {
+    return this.usesOf(this.partReading(name), name).some(({ node }) => node.isWhole);
+  }
+
   partReading(topic: string): Part {
     return this.plan.parts.find((part) => this.inputs.get(part)!.has(topic))!;
   }
@@ -87,6 +91,7 @@ export class TopicMap {
     if (missing.length > 0) throw missingTopics(missing);
 
     await this.addInputs([...existing.values()].filter(({ name }) => !this.isInternal(name)));
+    if (this.setting.settings.startAt !== 'earliest') this.refuseStreamsOfTables();
     if (this.setting.settings.startAt === 'latest') await this.noteLatest();
     const inputCountOf = (part: Part): number =>
       Math.max(0, ...this.topicsOf(part).map((name) => this.topics.get(name)!.partitions));
@@ -140,7 +145,7 @@ export class TopicMap {
         if (inputs.has(topic)) byNumber.set(partition, (byNumber.get(partition) ?? new Set<string>()).add(topic));
       }
       return [...byNumber].flatMap(([partition, assigned]) => {
-        // In the order of the from() calls, which breaks ties in time.
+        // In the order of the part's sources, which breaks ties in time.
         const topics = [
           ...new Set(
             part.sources.flatMap((node) =>
@@ -164,6 +169,17 @@ export class TopicMap {
         ];
       });
     });
+  }
+
+  /** The group has one offset for a topic, and a table needs all of it. */
+  private refuseStreamsOfTables(): void {
+    for (const [name, uses] of [...this.inputs.values()].flatMap((inputs) => [...inputs])) {
+      if (!this.isTable(name) || uses.every(({ node }) => node.isWhole)) continue;
+      throw new ConfigError(
+        `Topic "${name}" is read as a table, from its beginning, so from() cannot read it from startAt. Leave startAt ` +
+          'out, or make the table of the stream: table(from(topic), options).',
+      );
+    }
   }
 
   /** Asked anew when a task starts, it would skip what was sent since `run` resolved, or what an aborted commit held. */
@@ -228,7 +244,8 @@ export class TopicMap {
     if (part.stores.length === 0 || !other || other.partitions === partitions) return;
     throw new ConfigError(
       `Topics "${other.name}" and "${name}" feed the same state, but have ${other.partitions} and ${partitions} partitions, ` +
-        'so equal keys would not meet. Put a named keyBy before the first stateful step.',
+        'so equal keys would not meet. Put a named keyBy before the first stateful step, or give a table ' +
+        '{ repartition: true }.',
     );
   }
 }

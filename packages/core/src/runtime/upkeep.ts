@@ -1,7 +1,7 @@
 import { messageOf } from '../errors';
 import { partitionKey } from '../group/protocol';
 import { isLogError, type Position } from '../log';
-import type { PartitionReader } from '../task/partition-reader';
+import type { Reader } from '../task/task-inputs';
 import { sleep } from '../time/clock';
 import { ProgressWatch } from './progress-watch';
 import type { Runtime } from './runtime';
@@ -16,7 +16,7 @@ const FIRST_REPORT_MS = 30_000;
 export class Upkeep {
   readonly progress: ProgressWatch;
   private readonly purgeable = new Map<string, Position>();
-  private readonly blocked = new WeakMap<PartitionReader, { offset: number; since: number }>();
+  private readonly blocked = new WeakMap<Reader, { offset: number; since: number }>();
   /** Each report comes after twice the wait of the one before. */
   private readonly nextReportMs = new WeakMap<object, number>();
 
@@ -41,7 +41,7 @@ export class Upkeep {
   }
 
   /** For how long another producer's open transaction has kept the reader from going on. */
-  blockedMs(reader: PartitionReader): number {
+  blockedMs(reader: Reader): number {
     const block = this.blocked.get(reader);
     return block?.offset === reader.stableOffset ? this.runtime.clock.now() - block.since : 0;
   }
@@ -85,7 +85,7 @@ export class Upkeep {
     }
   }
 
-  private inspectReader(reader: PartitionReader): void {
+  private inspectReader(reader: Reader): void {
     const { source, position, stableOffset, endOffset } = reader;
     if (position < stableOffset || endOffset <= stableOffset) return void this.blocked.delete(reader);
     if (this.blocked.get(reader)?.offset !== stableOffset)

@@ -94,9 +94,10 @@ export class Step implements StepContext, SlotOwner {
     const other = this.others[inputIndex - 1];
     const deliver: Receive = other ? (record) => other.next(record) : (record) => this.deliver(record);
     const { eventTimers } = this;
-    if (!this.node.definition.keyed) return deliver;
+    const { keyed, takesKeyless } = this.node.definition;
+    if (!keyed) return deliver;
     return (record) => {
-      if (record.recordKey === null) {
+      if (record.recordKey === null && !takesKeyless) {
         const error = new CodecError('The record has no key, and this step works by key. Give it one with keyBy.');
         return this.setting.stages.fail(this.node, error);
       }
@@ -124,7 +125,8 @@ export class Step implements StepContext, SlotOwner {
   }
 
   store<V>(definition: StoreDefinition<V>): Store<V> {
-    if (!this.node.definition.stores.includes(definition))
+    const { stores, reads } = this.node.definition;
+    if (!stores.includes(definition) && !reads?.includes(definition))
       throw this.misuse(`did not declare store "${definition.name}"`);
     return this.setting.state!.store(definition);
   }

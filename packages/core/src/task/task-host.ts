@@ -7,6 +7,7 @@ import type { Policies } from '../policies/policies';
 import type { SourcePartition } from '../records/stream-record';
 import type { Meters } from '../runtime/meters';
 import type { RecentErrors } from '../runtime/recent-errors';
+import type { TopicMap } from '../runtime/topic-map';
 import type { PlannedStore } from '../state/task-state';
 import type { Clock } from '../time/clock';
 import type { Horizon } from '../timers/horizon-watch';
@@ -44,6 +45,7 @@ export interface TaskHost {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly budget: FetchBudget;
+  readonly topicMap: TopicMap;
   readonly destinations: Destinations;
   readonly policies: Policies;
   readonly counts: { inputs: number };
@@ -64,6 +66,8 @@ export interface TaskHost {
   /** Tells whether the fetch should be made again. */
   onFetchError(error: unknown, reader: PartitionReader, signal: AbortSignal): Promise<boolean>;
   findHorizon(spec: TaskSpec, signal: AbortSignal): Promise<Horizon | undefined>;
+  /** For a round of the merge by time. */
+  findEnds(spec: TaskSpec, signal: AbortSignal): Promise<readonly number[] | undefined>;
   /** Stops the app, once the finished slices are committed. */
   fail(error: unknown): void;
 }

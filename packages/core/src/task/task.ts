@@ -10,8 +10,8 @@ import { sleep } from '../time/clock';
 import { type TaskTimers, taskTimersOf } from '../timers/task-timers';
 import type { ExternalNode, SinkNode } from '../topology/graph';
 import { BadInputs, recordErrorOf } from './bad-inputs';
-import { takeOldest } from './merge-by-time';
-import { PartitionReader } from './partition-reader';
+import { markingLane } from './lane-header';
+import { LaneReader } from './lane-reader';
 import { Pipeline, type ReceiveInput } from './pipeline';
 import { Processor } from './processor';
 import { Slice } from './slice';
@@ -19,6 +19,7 @@ import { type Failure, Stages } from './stages';
 import type { Receive } from './step';
 import { Tallies } from './tallies';
 import type { TaskHost, TaskSpec } from './task-host';
+import { type Reader, TaskInputs } from './task-inputs';
 import { TracedProcessor, TracedStages } from './traced-stages';
 import { runningSpan } from './tracing';
 import { WaitingRoom } from './waiting-room';
@@ -29,7 +30,8 @@ const MOST_OUTPUT_BYTES = 32 << 20;
 
 /** One part of a topology on one partition number, from when its state is restored until it is closed. */
 export class Task {
-  readonly readers: readonly PartitionReader[];
+  readonly inputs: TaskInputs;
+  readonly readers: readonly Reader[];
   /** Where its inputs stand after the last finished slice, or for a sink in a database, after its last batch. */
   offsets: readonly CommittedOffset[];
   readonly tallies: Tallies;
@@ -56,7 +58,7 @@ export class Task {
     private readonly host: TaskHost,
   ) {
     const { part, stores, layout, sources } = spec;
-    const { app, clock, log, budget, meters, tracing } = host;
+    const { app, clock, meters, tracing } = host;
     const { signal } = this.ended;
     const wake = tracing ? (): void => tracing.outside(() => host.wake(this)) : (): void => host.wake(this);
     const tallies = (this.tallies = new Tallies(meters));
@@ -91,22 +93,8 @@ export class Task {
       part.retries && new WaitingRoom(part.retries, { sources, state: state!, stages, slice, clock, receive, wake });
     this.receive = this.room?.receive ?? receive;
     this.badInputs = new BadInputs(part, host, slice, this.room, delivery);
-    const onError = (error: unknown, reader: PartitionReader): Promise<boolean> =>
-      host.onFetchError(error, reader, signal);
-    // The first of a topic's sources is the one that takes what was decoded ahead.
-    this.readers = sources.map(
-      ({ source, readBy }, index) =>
-        new PartitionReader(source, starts[index], {
-          log: host.fetcher ?? log,
-          budget,
-          signal,
-          onChunk: wake,
-          onRun: (count) => meters.onRead(source.topic, count),
-          onError,
-          valueCodec: readBy[0].codecs.value,
-          copiesChunks: layout.depth > 0 || sources.length > 1 || delivery !== undefined,
-        }),
-    );
+    this.inputs = new TaskInputs(spec, starts, state, host, { signal, wake });
+    this.readers = this.inputs.readers;
     this.timers = taskTimersOf(pipeline.steps, {
       clock,
       wake,
@@ -126,7 +114,7 @@ export class Task {
   }
 
   get hasBacklog(): boolean {
-    return !this.isPaused && this.delivery?.room !== 0 && this.readers.some((reader) => reader.isBehind);
+    return !this.isPaused && this.delivery?.room !== 0 && this.inputs.hasBacklog;
   }
 
   /** How many records wait for a retry, or behind one. */
@@ -143,7 +131,7 @@ export class Task {
   }
 
   /** Of the reader's first record that is not finished, as far as that is known. */
-  oldestTimestampIn(reader: PartitionReader): number | undefined {
+  oldestTimestampIn(reader: Reader): number | undefined {
     const undelivered = this.delivery?.backlog.oldest;
     if (undelivered?.source === reader.source) return undelivered.timestamp;
     for (const input of this.processor.unfinished())
@@ -195,7 +183,7 @@ export class Task {
   }
 
   private takeInputs(limit: number): boolean {
-    const { processor, slice, readers, receive } = this;
+    const { processor, slice, inputs, receive } = this;
     const { clock, counts } = this.host;
     const deadline = clock.now() + SLICE_MS;
     for (let taken = 0, nextLook = 1; processor.hasRoom; taken++) {
@@ -208,7 +196,7 @@ export class Task {
         processor.runAgain(receive);
         continue;
       }
-      const input = takeOldest(readers);
+      const input = inputs.take();
       if (input === undefined) break;
       counts.inputs++;
       if (input.timestamp < slice.oldestTimestamp) slice.oldestTimestamp = input.timestamp;
@@ -239,7 +227,9 @@ export class Task {
       if (firstUnfinished.size === this.readers.length) break;
     }
     return this.readers.map((reader, index) => {
-      const offset = firstUnfinished.get(reader.source) ?? reader.position;
+      const saved = reader instanceof LaneReader ? reader.save(this.processor.unfinished()) : undefined;
+      if (saved?.hasChanged) this.slice.hasFiredTimers = true;
+      const offset = saved?.offset ?? firstUnfinished.get(reader.source) ?? reader.position;
       return { ...this.offsets[index], offset, leaderEpoch: reader.leaderEpochBefore(offset) };
     });
   }
@@ -253,7 +243,8 @@ export class Task {
       return (record: FlowRecord) => slice.records.add(destinations.routeTo(to(record.value, record)), record, -1);
     const route = destinations.routeTo(to);
     const partition = keepsPartition ? this.spec.partition : -1;
-    return (record) => slice.records.add(route, record, partition);
+    const write: Receive = (record) => slice.records.add(route, record, partition);
+    return node.marksLane ? markingLane(this.spec.partition, write) : write;
   }
 
   private countPassed(failing: number): void {

@@ -125,9 +125,10 @@ function topicsOf(plan: Plan, steps: readonly DescribedStep[], stores: readonly 
     steps.filter((step) => step.type === type).map(({ topic }) => topic);
   const letters = steps.flatMap(({ deadLetters }) => deadLetters);
   const published = plan.parts.flatMap(({ outbox }) => outbox?.topics.map(({ name }) => name) ?? []);
+  const globals = plan.parts.flatMap((part) => part.globals.map(({ topic }) => topic.name));
   const changelogs = stores.map(({ changelog }) => changelog);
   return [
-    ...external('input', topicsAt('source')),
+    ...external('input', [...topicsAt('source'), ...globals]),
     ...external('output', [...topicsAt('sink'), ...published.filter((name) => !letters.includes(name))]),
     ...external('dead-letters', letters),
     ...internal('repartition', relays),

@@ -3,6 +3,7 @@ import type { ExternalSink, Outbox } from '../external/external';
 import type { AnyOperatorDefinition } from '../operators/define-operator';
 import type { ErrorPolicy, Retries } from '../policies/error-policy';
 import type { StreamRecord } from '../records/stream-record';
+import type { StoreDefinition } from '../state/store';
 import type { Codecs, Topic } from './topic';
 
 /** A topology as plain data. Nodes come in the order of their making, so each follows all that feed it. */
@@ -34,6 +35,12 @@ export interface SourceNode extends Node {
   readonly topics: string | RegExp;
   /** If given, the records come from there, and the topic only makes a task of it. */
   readonly outbox?: Outbox;
+  /** It is a table's, so it is read from its beginning. */
+  readonly isWhole?: boolean;
+  /** For an internal topic: what this part writes finds its way back into it. */
+  isLoop?: boolean;
+  /** For an internal topic that is read as one lane per writing task: where their progress is kept. */
+  lanes?: StoreDefinition<readonly number[]>;
   readonly codecs: Codecs<unknown, unknown>;
 }
 
@@ -57,6 +64,8 @@ export interface SinkNode extends Node {
   readonly type: 'sink';
   readonly to: Topic | ((value: unknown, record: StreamRecord<unknown, unknown>) => Topic);
   readonly keepsPartition?: boolean;
+  /** Its topic is read in lanes, so each record says which task wrote it. */
+  marksLane?: boolean;
 }
 
 /** A sink in a database. It follows a relay, which is needed unless the sink has its input to itself. */

@@ -5,7 +5,9 @@ import { isolateSinks } from '../external/isolate-sinks';
 import { checkName } from '../options';
 import { type PlannedRetries, planRetries } from '../policies/plan-retries';
 import type { PlannedStore } from '../state/task-state';
+import type { GlobalRows } from '../tables/global-rows';
 import type { ExternalNode, Graph, GraphNode, Outlet, RelayNode, SinkNode, SourceNode } from './graph';
+import { type Cut, laneStoresOf, planTimeOrder, tablesFirst } from './time-order';
 import type { Topic } from './topic';
 
 /** A topology cut into parts at its internal topics. */
@@ -23,8 +25,11 @@ export interface Plan {
 export interface Part {
   /** Each follows all that feed it. */
   readonly nodes: readonly GraphNode[];
+  /** In the order that breaks ties in time. */
   readonly sources: readonly SourceNode[];
-  /** Its steps', and those of its `retries`. */
+  /** The global tables that its steps look into. */
+  readonly globals: readonly GlobalRows[];
+  /** Its steps', and those of its `retries` and lanes. */
   readonly stores: readonly PlannedStore[];
   readonly retries?: PlannedRetries;
   /** If given, the part commits in this sink's database, and has no other output and no state. */
@@ -51,16 +56,19 @@ export function planOf(graph: Graph): Plan {
   if (nodes.length === 0) throw new ConfigError(`Topology "${graph.name}" reads no topic. Begin it with from(topic).`);
   const sets = connectedSets({ nodes, cuts });
   const retries = planRetries(graph.name, sets, new Map(cuts.map(({ source, name }) => [source, name])));
-  checkNames(
-    graph,
-    retries.flatMap((planned) => planned?.stores[0].name ?? []),
-  );
+  planTimeOrder(sets, cuts);
+  checkNames(graph, [
+    ...retries.flatMap((planned) => planned?.stores[0].name ?? []),
+    ...laneStoresOf(nodes).map(({ definition }) => definition.name),
+  ]);
   const parts = sets.map((members, index): Part => ({
     nodes: members,
-    sources: members.filter((node) => node.type === 'source'),
+    sources: tablesFirst(members),
+    globals: [...new Set(members.flatMap((node) => (node.type === 'step' && node.definition.globals) || []))],
     stores: [
       ...storesOf(members),
       ...(retries[index]?.stores ?? []).map((definition) => ({ definition, keyCodec: text() })),
+      ...laneStoresOf(members),
     ],
     retries: retries[index],
     sink: members.find((node) => node.type === 'external'),
@@ -90,12 +98,6 @@ export function planOf(graph: Graph): Plan {
 
 export function storeNames(part: Part): string[] {
   return [...new Set(part.stores.map(({ definition }) => definition.name))];
-}
-
-interface Cut {
-  readonly name: string;
-  readonly sink: SinkNode;
-  readonly source: SourceNode;
 }
 
 function isRepartitioned(members: readonly GraphNode[], sets: readonly GraphNode[][], cuts: readonly Cut[]): boolean {
@@ -175,11 +177,11 @@ function refuseLoopOfFailures(app: string, { nodes, sources }: Part): void {
   }
 }
 
-function checkNames(graph: Graph, retryStores: readonly string[]): void {
+function checkNames(graph: Graph, ownStores: readonly string[]): void {
   const stores = graph.nodes.flatMap((node) =>
     node.type === 'step' ? [...new Set(node.definition.stores.map(({ name }) => name))] : [],
   );
-  stores.push(...retryStores);
+  stores.push(...ownStores);
   const relays = graph.nodes.filter((node): node is RelayNode => node.type === 'relay' && node.isNeeded);
   const sinks = graph.nodes.flatMap((node) => (node.type === 'external' ? [node.sink.name] : []));
   for (const names of [stores, sinks, relays.map((relay) => relay.name)]) {

@@ -3,6 +3,7 @@ import { ConfigError } from '../errors';
 import type { Graph, Outlet, RelayNode } from './graph';
 import type { Pipe } from './ladders';
 import { type AnyOperator, applyOperators } from './operator';
+import { partitionerOf } from './repartition';
 
 /** Records at some point of a topology. Pipe it as often as you like: each pipe gets every record. */
 export interface Stream<K, V> {
@@ -64,5 +65,6 @@ export function gatherByKey(flow: Flow, step: string): Flow {
     }
     relay.isNeeded = true;
   }
+  partitionerOf(flow, where);
   return { ...flow, rekeyings: [] };
 }

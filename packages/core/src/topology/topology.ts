@@ -3,6 +3,8 @@ import type { Outbox } from '../external/external';
 import { publish } from '../external/publish';
 import { checkFunction, checkName, checkOptionNames } from '../options';
 import { checkPolicy, type ErrorPolicy } from '../policies/error-policy';
+import { globalTableMaker, type MakeGlobalTable } from '../tables/global-rows';
+import { type MakeTable, tableMaker } from '../tables/read-table';
 import { addNode, type Graph } from './graph';
 import { type Plan, planOf } from './plan';
 import { type Flow, mergeFlows, type Stream, streamOf } from './stream';
@@ -17,6 +19,9 @@ export interface From {
 
 export interface Builder<Deps = undefined> {
   readonly from: From;
+  readonly table: MakeTable;
+  /** Loads a whole topic into every instance, for look-ups by any key. */
+  readonly globalTable: MakeGlobalTable;
   /** Publishes the records of an outbox, each once. One topology does that for each outbox. */
   readonly publish: (outbox: Outbox) => void;
   /** What `run` was given as `deps`. Use it inside handlers only: a topology is also built without it. */
@@ -58,6 +63,8 @@ export function topology<Deps = undefined>(
     const result = build({
       from: (topics: Topic | readonly Topic[] | RegExp, codecs?: Codecs<unknown, unknown>) =>
         streamOf(read(graph, topics, codecs)),
+      table: tableMaker(graph),
+      globalTable: globalTableMaker(),
       publish: (outbox) => publish(graph, outbox),
       deps,
     });
