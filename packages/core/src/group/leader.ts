@@ -34,7 +34,7 @@ export function assignmentsFor(encoded: ReadonlyMap<string, MemberSubscription>)
   return new Map(
     [...reports].map(([memberId, report]) => [
       memberId,
-      encodeAssignment({ ...shares.get(memberId)!, ...common, basis: basisOf(report) }),
+      encodeAssignment({ ...shares.get(memberId)!, ...common, basis: basisOf(report), attempt: report.attempt }),
     ]),
   );
 }

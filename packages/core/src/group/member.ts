@@ -139,12 +139,17 @@ export class GroupMember {
       await this.group.sync(membership, subscriptions && assignmentsFor(subscriptions)),
     );
     if (!assignment || this.isClosed()) return false;
+    // A static member that restarts is handed its predecessor's assignment, whatever it has said.
+    const isInherited = isFirst && host.instanceId !== undefined;
+    if (assignment.attempt !== subscription.attempt && !isInherited) {
+      // An earlier JoinGroup came late and replaced this one, so the leader went by claims that no longer hold.
+      this.lose(new LogError('stale-generation', 'The group rebalanced on an old request of this member.'));
+      return false;
+    }
     this.state = 'stable';
     this.membership = membership;
     this.assignment = assignment;
     this.knownIds = assignment.peers.map((peer) => peer.transactionalId);
-    // A static member that restarts is handed its predecessor's assignment, whatever it has said.
-    const isInherited = isFirst && host.instanceId !== undefined;
     if (assignment.basis !== basisOf(subscription) || (isInherited && assignment.isHandoverPending)) this.rejoin();
     host.onAssignment();
     return true;

@@ -23,6 +23,8 @@ export interface Subscription extends MemberReport {
 export interface Assignment extends Share {
   /** A hash of the topics and settings that the leader took this member to have. */
   readonly basis: string;
+  /** That of the subscription which the leader went by. */
+  readonly attempt: number;
   readonly isHandoverPending: boolean;
   readonly peers: readonly Peer[];
   /** The transactional ids of members that have gone. */
