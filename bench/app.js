@@ -1,4 +1,5 @@
 // The judge's app, written as a user would write it. bench/judge/README.md describes the workloads.
+import { get } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as rx from 'rxactly';
 
@@ -41,7 +42,7 @@ const workloads = {
     })),
 };
 
-await run(
+const app = await run(
   topology(APP_ID, (builder) => builder.from(payments).pipe(workloads[WORKLOAD](builder), to(results))),
   {
     kafka: { brokers: BROKERS.split(',') },
@@ -51,3 +52,10 @@ await run(
     handleSignals: true,
   },
 );
+
+// With MONITOR=yes the app has its metrics and status page on, and is scraped every second.
+if (process.env.MONITOR === 'yes') {
+  const { monitor } = await import('rxactly/monitor');
+  const url = await monitor(app).listen({ port: 0 });
+  setInterval(() => get(`${url}metrics`, (response) => response.resume()), 1000).unref();
+}

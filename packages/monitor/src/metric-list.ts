@@ -94,8 +94,10 @@ export const PROCESS_METRICS: readonly MetricDefinition[] = [
     'restore_remaining_records',
     'Changelog offsets that restoring tasks have yet to read.',
     ({ stores, tasks }) => {
-      const all = tasks.flatMap(({ restoring }) => restoring);
-      return stores.map(({ store }) => [
+      // Every task reports a global table, which is read once.
+      const reports = tasks.flatMap(({ restoring }) => restoring);
+      const all = [...new Map(reports.map((one) => [`${one.store}/${one.partition}`, one])).values()];
+      return [...new Set([...stores, ...all].map(({ store }) => store))].map((store) => [
         sum(all.map((one) => (one.store === store ? one.endOffset - one.offset : 0))),
         { store },
       ]);

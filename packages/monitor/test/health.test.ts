@@ -1,6 +1,6 @@
-import { count, map, mapAsync, OutageError } from 'rxactly';
+import { count, join, map, mapAsync, OutageError, to, topology } from 'rxactly';
 import { describe, expect, it } from 'vitest';
-import { piped, rig, watch } from './support/rig';
+import { input, output, piped, rig, watch } from './support/rig';
 
 const passing = { ok: true, reasons: [] };
 const failing = (reason: RegExp) => ({ ok: false, reasons: [expect.stringMatching(reason)] });
@@ -30,6 +30,23 @@ describe('liveness', () => {
     await advance('1m');
     expect(app.status().tasks).toMatchObject([{ activity: what }]);
     expect([liveness(), readiness()]).toEqual([passing, passing]);
+  });
+
+  it('passes for a join whose records wait because its table is blocked', async () => {
+    const { start, advance, openTransaction, cluster } = rig();
+    cluster.createTopic({ name: 'orders', partitions: 1 });
+    const joining = topology('app', ({ from, table }) => {
+      from({ ...input, name: 'orders' }).pipe(join(table(input, { name: 'accounts' }), String), to(output));
+    });
+    const app = await start(joining);
+    const { liveness } = watch(app, { stuckAfter: '10s' });
+    await openTransaction();
+    await advance('1s');
+    cluster.append({ topic: 'orders', partition: 0 }, [{ key: Buffer.from('a'), value: Buffer.from('1'), timestamp: app.status().time }]);
+    await advance('1m');
+    expect(app.status().tasks).toMatchObject([{ activity: 'blocked' }]);
+    expect(app.status().tasks[0].inputs).toContainEqual(expect.objectContaining({ topic: 'orders', lag: 1 }));
+    expect(liveness()).toEqual(passing);
   });
 
   it('passes on a backlog that outlasts stuckAfter but moves', async () => {

@@ -21,7 +21,7 @@ export interface InputStatus {
 
 /**
  * A `paused` task waits out an outage, or has too many records to retry. A `blocked` one has done all that it may read,
- * and more lies behind another producer's open transaction. An `idle` one has nothing to do.
+ * and more lies behind another producer's open transaction. An `idle` one has had nothing to do for two seconds.
  */
 export type Activity = Exclude<Holding['phase'], 'running'> | 'working' | 'paused' | 'blocked' | 'idle';
 
@@ -30,7 +30,7 @@ export interface TaskStatus {
   readonly partition: number;
   readonly phase: Holding['phase'];
   readonly activity: Activity;
-  /** For how long it has had work, and has neither committed nor restored any. A pause does not count. */
+  /** For how long it has had work, and has not committed, restored or finished a call. A pause does not count. */
   readonly stalledMs: number;
   readonly inputs: readonly InputStatus[];
   readonly restoring: readonly RestoreProgress[];
@@ -130,8 +130,10 @@ function taskStatusOf({ upkeep, clock }: Instance, holding: Holding): TaskStatus
   const activityOf = (): Activity => {
     if (phase !== 'running') return phase;
     if (task!.isPaused) return 'paused';
-    if (upkeep.progress.hasWork(holding)) return 'working';
-    return inputs.some(({ blockedMs }) => blockedMs > 0) ? 'blocked' : 'idle';
+    // A join has records at hand on one side, and may not take them while the other is blocked.
+    if (upkeep.progress.hasWork(holding) && !task!.inputs.isHeldUp) return 'working';
+    if (inputs.some(({ blockedMs }) => blockedMs > 0)) return 'blocked';
+    return task!.inputs.isHeldUp || upkeep.progress.hasCommittedLately(holding) ? 'working' : 'idle';
   };
   return {
     ...{ id: spec.id, partition: spec.partition, phase, activity: activityOf(), inputs },

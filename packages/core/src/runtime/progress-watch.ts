@@ -1,16 +1,20 @@
 import { partitionKey } from '../group/protocol';
 import { LogError, type Position, type TopicPartition } from '../log';
+import type { Task } from '../task/task';
 import type { Runtime } from './runtime';
 import type { Holding, Term } from './term';
 
 interface Wait {
-  since: number;
-  /** The sum of the task's changelog offsets, while it restores. */
-  restored: number;
+  readonly since: number;
+  /** The one with which the wait began. A later one is doing that work again. */
+  readonly task: Task | undefined;
+  /** What rises with progress that is no commit. */
+  readonly mark: number;
 }
 
 /** Stands for the wait for a term, in which there are no tasks. */
 const NO_TERM = '';
+const LATELY_MS = 2000;
 
 /**
  * Knows how far behind each task is, and for how long it has had work without committing any. It outlasts terms, so an
@@ -19,7 +23,7 @@ const NO_TERM = '';
 export class ProgressWatch {
   /** All three are by partition. A task waits under its first. */
   private readonly waits = new Map<string, Wait>();
-  private readonly committed = new Map<string, number>();
+  private readonly committed = new Map<string, { offset: number; time: number }>();
   private stableOffsets = new Map<string, number>();
 
   constructor(
@@ -52,30 +56,37 @@ export class ProgressWatch {
     if (!task || phase !== 'running' || task.hasBacklog || task.waiting) return true;
     return this.inputsOf(holding).some(
       (input, index) =>
-        input.lag > 0 || input.offset > Math.max(starts[index].offset, this.committed.get(partitionKey(input)) ?? -1),
+        input.lag > 0 || input.offset > Math.max(starts[index].offset, this.committed.get(partitionKey(input))?.offset ?? -1),
     );
   }
 
+  /** A task that keeps up has no work at most moments. */
+  hasCommittedLately(holding: Holding): boolean {
+    return this.runtime.clock.now() - (this.committed.get(keyOf(holding))?.time ?? -Infinity) < LATELY_MS;
+  }
+
   onCommitted(offsets: readonly Position[]): void {
+    const time = this.runtime.clock.now();
     for (const position of offsets) {
       const key = partitionKey(position);
-      this.committed.set(key, position.offset);
+      this.committed.set(key, { offset: position.offset, time });
       this.waits.delete(key);
     }
   }
 
   tick(): void {
     const term = this.term();
-    if (!term || !this.runtime.member.assignment) return this.noteWait(NO_TERM, 0);
-    // A task that waits out an outage, its retries or another input does as it was told, and a restart would not help it.
+    if (!term || !this.runtime.member.assignment) return this.noteWait(NO_TERM, undefined, 0);
     const waiting = [...term.holdings.values()].filter(
-      (holding) => !holding.task?.isPaused && !holding.task?.inputs.isHeldUp && this.hasWork(holding),
+      (holding) => !waitsForOthers(holding) && this.hasWork(holding),
     );
     const keys = new Set(waiting.map(keyOf));
     for (const key of this.waits.keys()) if (!keys.has(key)) this.waits.delete(key);
     for (const holding of waiting) {
-      const restored = holding.task ? 0 : [...holding.restoring.values()].reduce((sum, { offset }) => sum + offset, 0);
-      this.noteWait(keyOf(holding), restored);
+      const { task, restoring } = holding;
+      const restored = [...restoring.values()].reduce((sum, { offset }) => sum + offset, 0);
+      // Where state comes before a call, many slow calls may have to end before anything can commit.
+      this.noteWait(keyOf(holding), task, task ? (task.waiting?.since ?? 0) : restored);
     }
   }
 
@@ -95,10 +106,18 @@ export class ProgressWatch {
     }
   }
 
-  private noteWait(key: string, restored: number): void {
-    if (restored > (this.waits.get(key)?.restored ?? -1))
-      this.waits.set(key, { since: this.runtime.clock.now(), restored });
+  private noteWait(key: string, task: Task | undefined, mark: number): void {
+    const wait = this.waits.get(key);
+    if (!wait || (task === wait.task && mark > wait.mark))
+      this.waits.set(key, { since: this.runtime.clock.now(), task, mark });
+    // So that a restore after a recovery counts as progress, for as long as it advances.
+    else if (!task && wait.task) this.waits.set(key, { since: wait.since, task, mark });
   }
+}
+
+/** For an outage to end, its retries, another input or its database. A restart would not help it. */
+function waitsForOthers({ task, phase, link }: Holding): boolean {
+  return task ? task.isPaused || task.inputs.isHeldUp : phase === 'starting' && link !== undefined;
 }
 
 function keyOf({ spec }: Holding): string {

@@ -101,6 +101,8 @@ describe('a task', () => {
 
     await clock.run(producer.end('commit'));
     await clock.advance(100);
+    expect(app.status().tasks).toMatchObject([{ activity: 'working', inputs: [{ blockedMs: 0 }] }]);
+    await clock.advance('3s');
     expect(app.status().tasks).toMatchObject([{ activity: 'idle', inputs: [{ position: 4, blockedMs: 0 }] }]);
   });
 
@@ -117,6 +119,20 @@ describe('a task', () => {
       stalledMs,
       tasks: [{ activity: 'working', stalledMs, inputs: [{ lag: 100, lagMs: 120_000 }] }],
     });
+  });
+
+  it('whose slow calls end one by one is not stalled, though they can only commit together', async () => {
+    const calls: (() => void)[] = [];
+    const slow = rx.mapAsync(() => new Promise<number>((resolve) => calls.push(() => resolve(1))));
+    const { app, clock, send } = await started(rx.count({ name: 'count' }), slow);
+    for (let sent = 0; sent < 10; sent++) send();
+    for (let done = 0; done < 5; done++) {
+      await clock.advance('1m');
+      calls.shift()!();
+    }
+    await clock.advance('10s');
+    expect(app.status().written.output).toBeUndefined();
+    expect(app.status().stalledMs).toBeLessThanOrEqual(10_000);
   });
 
   it('that waits out an outage is paused, and not stalled', async () => {
