@@ -42,7 +42,9 @@ describe('liveness', () => {
     const { liveness } = watch(app, { stuckAfter: '10s' });
     await openTransaction();
     await advance('1s');
-    cluster.append({ topic: 'orders', partition: 0 }, [{ key: Buffer.from('a'), value: Buffer.from('1'), timestamp: app.status().time }]);
+    cluster.append({ topic: 'orders', partition: 0 }, [
+      { key: Buffer.from('a'), value: Buffer.from('1'), timestamp: app.status().time },
+    ]);
     await advance('1m');
     expect(app.status().tasks).toMatchObject([{ activity: 'blocked' }]);
     expect(app.status().tasks[0].inputs).toContainEqual(expect.objectContaining({ topic: 'orders', lag: 1 }));

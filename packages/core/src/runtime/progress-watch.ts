@@ -56,7 +56,8 @@ export class ProgressWatch {
     if (!task || phase !== 'running' || task.hasBacklog || task.waiting) return true;
     return this.inputsOf(holding).some(
       (input, index) =>
-        input.lag > 0 || input.offset > Math.max(starts[index].offset, this.committed.get(partitionKey(input))?.offset ?? -1),
+        input.lag > 0 ||
+        input.offset > Math.max(starts[index].offset, this.committed.get(partitionKey(input))?.offset ?? -1),
     );
   }
 
@@ -77,9 +78,7 @@ export class ProgressWatch {
   tick(): void {
     const term = this.term();
     if (!term || !this.runtime.member.assignment) return this.noteWait(NO_TERM, undefined, 0);
-    const waiting = [...term.holdings.values()].filter(
-      (holding) => !waitsForOthers(holding) && this.hasWork(holding),
-    );
+    const waiting = [...term.holdings.values()].filter((holding) => !waitsForOthers(holding) && this.hasWork(holding));
     const keys = new Set(waiting.map(keyOf));
     for (const key of this.waits.keys()) if (!keys.has(key)) this.waits.delete(key);
     for (const holding of waiting) {
