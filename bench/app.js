@@ -3,6 +3,9 @@ import { get } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as rx from 'rxactly';
 
+// That app runs in place of this one, and its import resolves once it has stopped.
+if (process.env.DATABASE_URL) await import('./database-app.js').then(() => process.exit());
+
 const { compose, filter, json, keyBy, map, mapAsync, run, text, to, topic, topology } = rx;
 const { WORKLOAD, BROKERS, APP_ID, INSTANCE, STATE_DIR, INPUT, TABLE, OUTPUT, SESSION_MS } = process.env;
 
