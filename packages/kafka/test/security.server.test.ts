@@ -1,4 +1,5 @@
 import { beforeAll, describe } from 'vitest';
+import { databasePermissionsBehave } from './security/database-permissions';
 import { loginsBehave } from './security/logins';
 import { permissionsBehave } from './security/permissions';
 import { type SecuredKafka, startSecuredKafka } from './security/secured-kafka';
@@ -14,3 +15,4 @@ beforeAll(async () => {
 describe('TLS', () => tlsBehaves(() => kafka));
 describe('logins', () => loginsBehave(() => kafka));
 describe('permissions', () => permissionsBehave(() => kafka));
+describe('permissions with a pattern, a global table and a database', () => databasePermissionsBehave(() => kafka));

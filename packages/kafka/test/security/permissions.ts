@@ -1,35 +1,15 @@
 import { deadLetter, text, to, topology } from 'rxactly';
 import { firstValueFrom, map, merge } from 'rxjs';
 import { expect, test } from 'vitest';
-import type { KafkaConfig } from '../../src';
 import { openLog, sceneOn } from '../scene';
 import { type Grant, grantsFor, userWith } from './grants';
 import type { SecuredKafka } from './secured-kafka';
-import { newElection, runLogged, tallyNamed } from './whole-app';
-
-type Election = Awaited<ReturnType<typeof newElection>>;
+import { complaintsOverItsLife, newElection, runLogged, tallyNamed } from './whole-app';
 
 const TEMPLATE = grantsFor(tallyNamed('APP').tally);
 const guardsSize = ({ operation, name }: Grant) => operation === 'DescribeConfigs' && !name.startsWith('APP.');
 const guardsRenames = ({ operation }: Grant) => operation === 'Describe';
 const without = (grants: Grant[], index: number) => grants.filter((_, other) => other !== index);
-
-/** A first start, a stop with its purge, and a restore. Gives what the app has to say of permissions, if anything. */
-async function complaintsOverItsLife({ tally, vote }: Election, kafka: KafkaConfig) {
-  const said: string[] = [];
-  try {
-    for (let start = 0; start < 2; start++) {
-      const { app, lines } = await runLogged(tally, kafka);
-      await vote(app);
-      await app.stop();
-      said.push(...lines.filter((line) => line.includes('permission')));
-    }
-  } catch (error) {
-    expect(error).toMatchObject({ kind: 'denied' });
-    said.push(String(error));
-  }
-  return said;
-}
 
 export function permissionsBehave(secured: () => SecuredKafka) {
   test('those that describe lists are enough for the whole life of a stateful app', async () => {

@@ -78,3 +78,23 @@ export async function runTally(directBrokers: string[], kafka: KafkaConfig) {
   const { app, lines } = await runLogged(tally, kafka);
   return { app, lines, vote: () => vote(app) };
 }
+
+/** A first start, a stop with its purge, and a restore. Gives what the app has to say of permissions, if anything. */
+export async function complaintsOverItsLife(
+  { tally, vote }: Awaited<ReturnType<typeof newElection>>,
+  kafka: KafkaConfig,
+) {
+  const said: string[] = [];
+  try {
+    for (let start = 0; start < 2; start++) {
+      const { app, lines } = await runLogged(tally, kafka);
+      await vote(app);
+      await app.stop();
+      said.push(...lines.filter((line) => line.includes('permission')));
+    }
+  } catch (error) {
+    expect(error).toMatchObject({ kind: 'denied' });
+    said.push(String(error));
+  }
+  return said;
+}
