@@ -221,3 +221,20 @@ it('emits each final result once, through crashes, pauses and rebalances', { tim
       ),
   });
 });
+
+it('stores windows and event time in the documented format', async () => {
+  const app = await start(joined({ emit: 'updates', grace: 1 }));
+  await app.send(input, [at(6, 'A'), at(7, 'B')]);
+  const stored = app.cluster
+    .read({ topic: 'app.windows.changelog', partition: 0 })
+    .filter(({ key }) => key![1] !== 0xff)
+    .map(({ key, value }) => `${key!.toString('hex')} ${value!.toString('hex')}`);
+  const hex = (text: string) => Buffer.from(text).toString('hex');
+  const [ten, zero] = ['10c024000000000000', '108000000000000000'];
+  expect(stored.sort()).toEqual([
+    `0100506b00${ten} 1000140642${hex('AB')}`,
+    `01${hex('event-queue')}00${ten}${zero} 10110a44${hex('keys')}0b04026b`,
+    `01${hex('event-times')}0030${hex('now')}00 1086`,
+    `01${hex('shape')}0030${hex('shape')}00 104c${hex('tumbling(10)')}`,
+  ]);
+});
