@@ -89,7 +89,7 @@ svg text { fill: var(--soft); font-size: 11px }
 .node.failing .facts { fill: var(--bad) }
 .edge { fill: none; stroke: var(--soft); stroke-width: 1.2 }
 .head { fill: var(--soft) }
-.side { text-anchor: middle }
+.side { text-anchor: middle; paint-order: stroke; stroke: var(--card); stroke-width: 5px }
 .end { text-anchor: end }
 .grid { stroke: var(--line) }
 polyline { fill: none; stroke: var(--colour); stroke-width: 1.8; stroke-linejoin: round }

@@ -33,7 +33,7 @@ function arrow({ points, label }: Arrow): Markup {
   });
   return markup`<path class="edge" d="M${from.x},${from.y} ${curves.join(' ')}"/>
     <path class="head" d="M${to.x},${to.y} l-7,-4 v8 z"/>
-    ${label && markup`<text class="side" x="${label.x}" y="${label.y - 5}">${label.text}</text>`}`;
+    ${label && markup`<text class="side" x="${label.x}" y="${label.y + 4}">${label.text}</text>`}`;
 }
 
 function box({ step, title, x, y, width, height }: Box, statuses: readonly Status[], now: Moment): Markup {
