@@ -30,7 +30,7 @@ export async function loadConfig(flags: { readonly config?: string }): Promise<C
   const config = file.endsWith('.json') ? readJsonFile(file) : (await loadModule(file)).default;
   if (typeof config !== 'object' || config === null || Array.isArray(config))
     throw new UsageError(`${file} must hold an object of settings, which in a module is the default export.`);
-  checkOptionNames(file, config, ['kafka', 'workers', 'monitor', ...APP_OPTION_NAMES]);
+  checkOptionNames(file, config, ['kafka', 'compression', 'workers', 'monitor', ...APP_OPTION_NAMES]);
   const { monitor = {} } = config as Config;
   checkOptionNames(`The monitor of ${file}`, monitor, ['port', 'host', 'page', 'stuckAfter']);
   return config;

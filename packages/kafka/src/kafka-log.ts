@@ -2,6 +2,7 @@ import type { Log } from '@rxactly/core/log/index';
 import type { Logger } from '@rxactly/core/logger';
 import type { KafkaConfig } from 'kafkajs';
 import { Admin } from './admin';
+import type { Compression } from './batches/compress';
 import { Cluster } from './cluster/cluster';
 import { Leaders } from './cluster/leaders';
 import { Fetcher } from './fetch/fetcher';
@@ -13,7 +14,7 @@ import { openProducer } from './producer/producer';
 const CONNECT_PATIENCE_MS = 1000;
 
 /** The log on a Kafka cluster. It opens no connection before its first call, and a bad config rejects that call. */
-export function kafkaLog(config: KafkaConfig, logger: Logger): Log {
+export function kafkaLog(config: KafkaConfig, logger: Logger, compression: Compression = 'none'): Log {
   let parts: { cluster: Cluster; leaders: Leaders; admin: Admin; fetcher: Fetcher } | undefined;
   let isClosed = false;
   const open = (): NonNullable<typeof parts> => {
@@ -35,7 +36,7 @@ export function kafkaLog(config: KafkaConfig, logger: Logger): Log {
     offsets: async (partitions, at) => open().admin.offsets(partitions, at),
     deleteRecords: async (positions) => open().admin.deleteRecords(positions),
     fetch: async (request) => open().fetcher.fetch(request),
-    producer: async (id, timeoutMs) => openProducer(open().cluster, open().leaders, id, timeoutMs),
+    producer: async (id, timeoutMs) => openProducer(open().cluster, open().leaders, id, timeoutMs, compression),
     group: (groupId) => new KafkaGroup(open().cluster, groupId),
     async close() {
       isClosed = true;

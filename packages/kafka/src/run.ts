@@ -3,6 +3,7 @@ import type { App } from '@rxactly/core/app/app';
 import { type Client, startClient } from '@rxactly/core/app/client';
 import { checkTopology, type DepsOption, startApp } from '@rxactly/core/app/start-app';
 import { ConfigError } from '@rxactly/core/errors';
+import type { Log } from '@rxactly/core/log/index';
 import type { Logger } from '@rxactly/core/logger';
 import { checkName, checkOptionNames } from '@rxactly/core/options';
 import { APP_OPTION_NAMES, type AppOptions, settingsOf } from '@rxactly/core/runtime/settings';
@@ -10,6 +11,7 @@ import { lmdbDisk } from '@rxactly/core/state/lmdb-disk';
 import { claimFolder } from '@rxactly/core/state/state-folder';
 import { systemClock } from '@rxactly/core/time/clock';
 import type { Topology } from '@rxactly/core/topology/topology';
+import { checkCompression, type Compression } from './batches/compress';
 import { type KafkaConfig, kafkaLog } from './index';
 import { isWorker, serveAsWorker } from './worker';
 import { checkWorkers, Workers } from './workers';
@@ -19,6 +21,8 @@ export { isWorker };
 export interface RunOptions extends AppOptions {
   /** As kafkajs takes it. */
   readonly kafka: KafkaConfig;
+  /** For all that the app writes, its internal topics included. `'none'` by default. */
+  readonly compression?: Compression;
   /** Stops the app cleanly on SIGTERM and SIGINT. Leave it off where the host handles signals. */
   readonly handleSignals?: boolean;
   /**
@@ -30,6 +34,7 @@ export interface RunOptions extends AppOptions {
 
 export interface ConnectOptions {
   readonly kafka: KafkaConfig;
+  readonly compression?: Compression;
   /** Begins the transactional id. `'rxactly'` by default. */
   readonly name?: string;
   /** Ends the transactional id. If it is the same after a crash, the transaction that was left open is ended at once. */
@@ -65,13 +70,13 @@ export async function runTopology<Deps>(
   topology: Topology<Deps>,
   options: RunOptions & NoInfer<DepsOption<Deps>>,
 ): Promise<App> {
-  checkOptionNames('run()', options, ['kafka', 'handleSignals', 'workers', ...APP_OPTION_NAMES]);
-  const { kafka, handleSignals, workers = 1, ...appOptions } = options as RunOptions & { deps?: Deps };
+  checkOptionNames('run()', options, ['kafka', 'compression', 'handleSignals', 'workers', ...APP_OPTION_NAMES]);
+  const { kafka, compression, handleSignals, workers = 1, ...appOptions } = options as RunOptions & { deps?: Deps };
   const { name } = checkTopology(topology);
-  const config = checkKafka('run()', kafka);
-  if (isWorker) return serveAsWorker(name, (instance) => start(topology, config, { ...appOptions, instance }, 1));
+  const openLog = logOpenerOf('run()', kafka, compression);
+  if (isWorker) return serveAsWorker(name, (instance) => start(topology, openLog, { ...appOptions, instance }, 1));
   checkWorkers(workers, name, appOptions.address, started);
-  const app = await start(topology, config, appOptions, workers);
+  const app = await start(topology, openLog, appOptions, workers);
   started.add(name);
   if (handleSignals) stopOnSignals(app);
   return app;
@@ -79,7 +84,7 @@ export async function runTopology<Deps>(
 
 async function start<Deps>(
   topology: Topology<Deps>,
-  kafka: KafkaConfig,
+  openLog: (logger: Logger) => Log,
   options: AppOptions & { deps?: Deps },
   count: number,
 ): Promise<App> {
@@ -87,7 +92,7 @@ async function start<Deps>(
   const folder = await claimFolder({ app: topology.name, instance, stateDir });
   let workers: Workers | undefined = undefined;
   const app = await startApp(topology, options, {
-    log: kafkaLog(kafka, logger),
+    log: openLog(logger),
     clock: systemClock,
     id: folder.id,
     openDisk: () => lmdbDisk(folder),
@@ -124,16 +129,18 @@ async function start<Deps>(
  * @example const client = await connect({ kafka: { brokers: ['localhost:9092'] } });
  */
 export async function connect(options: ConnectOptions): Promise<Client> {
-  checkOptionNames('connect()', options, ['kafka', 'name', 'instance', 'logger', 'tracing']);
-  const { kafka, name = 'rxactly', ...rest } = options;
+  checkOptionNames('connect()', options, ['kafka', 'compression', 'name', 'instance', 'logger', 'tracing']);
+  const { kafka, compression, name = 'rxactly', ...rest } = options;
   const { logger, tracing, instance = randomUUID() } = settingsOf(rest);
-  const log = kafkaLog(checkKafka('connect()', kafka), logger);
+  const log = logOpenerOf('connect()', kafka, compression)(logger);
   return startClient(checkName('The name of connect()', name), instance, { log, clock: systemClock }, logger, tracing);
 }
 
-function checkKafka(owner: string, kafka: KafkaConfig | undefined): KafkaConfig {
-  if (kafka) return kafka;
-  throw new ConfigError(`${owner} needs to know its cluster, as in { kafka: { brokers: ['localhost:9092'] } }.`);
+function logOpenerOf(owner: string, kafka?: KafkaConfig, compression?: Compression): (logger: Logger) => Log {
+  if (!kafka)
+    throw new ConfigError(`${owner} needs to know its cluster, as in { kafka: { brokers: ['localhost:9092'] } }.`);
+  checkCompression(compression);
+  return (logger) => kafkaLog(kafka, logger, compression);
 }
 
 /** A second signal finds no handler, and so ends the process at once. */

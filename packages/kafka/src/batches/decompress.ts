@@ -1,4 +1,5 @@
 import { gunzipSync } from 'node:zlib';
+import { loadZstd } from './zstd';
 
 /** The most that one batch may decompress to. */
 export const MAX_BATCH_BYTES = 64 * 2 ** 20;
@@ -20,8 +21,7 @@ const LOADERS: Readonly<Record<number, () => Promise<Decompressor>>> = {
     };
   },
   4: async () => {
-    const zstd = await import('@bokuweb/zstd-wasm');
-    await zstd.init();
+    const zstd = await loadZstd();
     return (compressed) => unzstd(compressed, (defaultHeapSize) => zstd.decompress(compressed, { defaultHeapSize }));
   },
 };

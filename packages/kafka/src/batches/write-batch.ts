@@ -1,6 +1,7 @@
 import { crc32c } from '@node-rs/crc32';
-import { BATCH_HEADER_BYTES, type RecordBatch } from '@rxactly/core/log/index';
+import { BATCH_HEADER_BYTES } from '@rxactly/core/log/index';
 import { writeInt64 } from '../protocol/schema';
+import type { PackedBatch } from './compress';
 import { At, Attribute, LENGTH_END, MAGIC } from './header';
 
 export interface ProducerEpoch {
@@ -10,7 +11,7 @@ export interface ProducerEpoch {
 
 /** A transactional batch as its header and its records, which are not copied. */
 export function writeBatch(
-  batch: RecordBatch,
+  batch: PackedBatch,
   epoch: ProducerEpoch,
   sequence: number,
 ): [header: Buffer, records: Buffer] {
@@ -20,7 +21,7 @@ export function writeBatch(
   header.writeInt32BE(BATCH_HEADER_BYTES - LENGTH_END + records.length, At.length);
   header.writeInt32BE(-1, At.leaderEpoch);
   header.writeInt8(MAGIC, At.magic);
-  header.writeInt16BE(Attribute.transactional, At.attributes);
+  header.writeInt16BE(Attribute.transactional | (batch.codec ?? 0), At.attributes);
   header.writeInt32BE(batch.count - 1, At.lastOffsetDelta);
   writeInt64(header, At.baseTimestamp, batch.baseTimestamp);
   writeInt64(header, At.maxTimestamp, batch.maxTimestamp);

@@ -7,6 +7,7 @@ import {
   type Membership,
   type OutgoingBatch,
 } from '@rxactly/core/log/index';
+import { compress, type Compression } from '../batches/compress';
 import { roundsOf } from '../batches/rounds';
 import { type ProducerEpoch, sequenceAfter, writeBatch } from '../batches/write-batch';
 import type { Broker } from '../cluster/broker';
@@ -48,6 +49,7 @@ export async function openProducer(
   leaders: Leaders,
   transactionalId: string,
   timeoutMs: number,
+  compression: Compression,
 ): Promise<LogProducer> {
   const coordinator = new Coordinator(cluster, { transactionalId });
   const { producerId, producerEpoch } = await coordinator.run(async (broker) => {
@@ -60,7 +62,8 @@ export async function openProducer(
     check(response.code, { action: `take over transactional id "${transactionalId}"`, transactionalId });
     return response;
   });
-  return new KafkaProducer(cluster, leaders, coordinator, { transactionalId, timeoutMs, producerId, producerEpoch });
+  const identity = { transactionalId, timeoutMs, producerId, producerEpoch };
+  return new KafkaProducer(cluster, leaders, coordinator, identity, compression);
 }
 
 /** One epoch, in transaction protocol 1. */
@@ -83,6 +86,7 @@ class KafkaProducer implements LogProducer {
     private readonly leaders: Leaders,
     private readonly coordinator: Coordinator,
     private readonly identity: Identity,
+    private readonly compression: Compression,
   ) {}
 
   get isSpent(): boolean {
@@ -94,10 +98,11 @@ class KafkaProducer implements LogProducer {
       if (this.isProducing) throw new LogError('unexpected', 'produce() was called before the last call had settled.');
       this.isProducing = true;
       try {
+        const packed = this.compression === 'none' ? batches : await this.compressAll(batches);
         await this.addPartitions(batches);
         const offsets = new Array<number>(batches.length);
-        for (const round of roundsOf(batches)) {
-          const written = await this.write(round.map((index) => batches[index]));
+        for (const round of roundsOf(packed)) {
+          const written = await this.write(round.map((index) => packed[index]));
           round.forEach((index, place) => (offsets[index] = written[place]));
         }
         return offsets;
@@ -163,6 +168,10 @@ class KafkaProducer implements LogProducer {
     } finally {
       this.sends.delete(sending);
     }
+  }
+
+  private compressAll(batches: readonly OutgoingBatch[]): Promise<OutgoingBatch[]> {
+    return Promise.all(batches.map((batch) => compress(batch, this.compression)));
   }
 
   private async addPartitions(batches: readonly OutgoingBatch[]): Promise<void> {
