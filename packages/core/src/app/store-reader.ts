@@ -1,6 +1,4 @@
-import { ByteWriter } from '../bytes/byte-writer';
 import { ConfigError, RxactlyError } from '../errors';
-import type { TopicInfo } from '../log';
 import { checkOptionNames } from '../options';
 import { partitionOfKey } from '../output/destination';
 import { RecordKey } from '../records/record-key';
@@ -59,9 +57,17 @@ export class NotOwnerError extends RxactlyError {
   }
 }
 
+interface Found<V> {
+  readonly key: RecordKey;
+  readonly order: string;
+  readonly parts: readonly KeyPart[];
+  readonly value: V;
+}
+
 export class LocalStoreReader<K, V> implements StoreReader<K, V> {
   private readonly part: Part;
   private readonly planned: PlannedStore;
+  private knownSource: (SourceUse & { topic: string }) | undefined = undefined;
 
   constructor(
     private readonly instance: Instance,
@@ -80,14 +86,13 @@ export class LocalStoreReader<K, V> implements StoreReader<K, V> {
   }
 
   get(key: K, ...subkey: KeyPart[]): V | undefined {
-    const owner = this.ownerOf(key);
-    if (!owner.isLocal) throw new NotOwnerError(this.name, owner);
-    return this.committed(owner.partition)!.get([this.keyOf(key), ...subkey]);
+    const recordKey = this.keyOf(key);
+    return this.localStore(this.partitionOf(recordKey)).get(subkey.length > 0 ? [recordKey, ...subkey] : recordKey);
   }
 
   range(range: KeyRange<K> = {}): StateEntry<K, V>[] {
     checkOptionNames('range()', range, ['from', 'to', 'reverse', 'limit']);
-    const { from, to, reverse, limit } = range;
+    const { from, to, reverse, limit = Infinity } = range;
     const { member, topicMap } = this.instance;
     const bounds = {
       from: from === undefined ? undefined : this.keyOf(from),
@@ -97,25 +102,40 @@ export class LocalStoreReader<K, V> implements StoreReader<K, V> {
     };
     if (!member.assignment) throw new NotOwnerError(this.name, this.ownerOfPartition(0));
     const specs = topicMap.tasksFor(member.assignment.active).filter(({ part }) => part === this.part);
-    const entries = specs.flatMap(({ partition }) => {
-      const store = this.committed(partition);
-      if (!store) throw new NotOwnerError(this.name, this.ownerOfPartition(partition));
-      return store
-        .range(bounds)
-        .flatMap(({ key: [key, ...subkey], value }) =>
-          key instanceof RecordKey ? [{ key, order: key.identity(), subkey, value }] : [],
-        );
-    });
-    entries.sort((a, b) => (Number(a.order > b.order) - Number(a.order < b.order)) * (reverse ? -1 : 1));
-    return entries.slice(0, limit).map(({ key, subkey, value }) => ({ key: key.value as K, subkey, value }));
+    const found: Found<V>[] = [];
+    const keepFirst = (): void => {
+      found.sort((a, b) => (a.order < b.order ? -1 : Number(a.order > b.order)) * (reverse ? -1 : 1));
+      found.splice(limit);
+    };
+    for (const { partition } of specs) {
+      for (const { key: parts, value } of this.localStore(partition).range(bounds)) {
+        const [key] = parts;
+        if (key instanceof RecordKey) found.push({ key, order: key.identity(), parts, value });
+      }
+      if (found.length <= limit) continue;
+      // The other partitions need give only what would displace one of these.
+      keepFirst();
+      bounds[reverse ? 'from' : 'to'] = found.at(-1)!.key;
+    }
+    keepFirst();
+    return found.map(({ key, parts, value }) => ({ key: key.value as K, subkey: parts.slice(1), value }));
   }
 
   ownerOf(key: K): Owner {
-    const { topic, node, codecs } = this.source();
-    const out = new ByteWriter(64);
-    codecs.key.encode(key, out);
+    return this.ownerOfPartition(this.partitionOf(this.keyOf(key)));
+  }
+
+  private partitionOf(key: RecordKey): number {
+    const { topic, node } = this.source;
+    const { bytes, start, end } = key.bytesIn(key.codec);
     const { partitioner } = node.codecs as TopicOptions<unknown, unknown>;
-    return this.ownerOfPartition(partitionOfKey(topic, out.bytes, 0, out.length, partitioner));
+    return partitionOfKey(this.instance.topicMap.topics.get(topic)!, bytes, start, end, partitioner);
+  }
+
+  private localStore(partition: number): Pick<Store<V>, 'get' | 'range'> {
+    const store = this.committed(partition);
+    if (!store) throw new NotOwnerError(this.name, this.ownerOfPartition(partition));
+    return store;
   }
 
   private ownerOfPartition(partition: number): Owner {
@@ -136,17 +156,16 @@ export class LocalStoreReader<K, V> implements StoreReader<K, V> {
   }
 
   /** One of the topics that feed the store. All of them place a key alike. */
-  private source(): SourceUse & { topic: TopicInfo } {
+  private get source(): SourceUse & { topic: string } {
+    if (this.knownSource) return this.knownSource;
     const { topicMap } = this.instance;
     const uses = topicMap
       .topicsOf(this.part)
-      .flatMap((name) =>
-        topicMap.usesOf(this.part, name).map((use) => ({ ...use, topic: topicMap.topics.get(name)! })),
-      );
-    return uses.find(({ node }) => node.codecs.key === this.planned.keyCodec) ?? uses[0];
+      .flatMap((topic) => topicMap.usesOf(this.part, topic).map((use) => ({ ...use, topic })));
+    return (this.knownSource = uses.find(({ node }) => node.codecs.key === this.planned.keyCodec) ?? uses[0]);
   }
 
   private keyOf(key: K): RecordKey {
-    return RecordKey.ofValue(this.source().codecs.key, key);
+    return RecordKey.ofValue(this.source.codecs.key, key);
   }
 }

@@ -38,6 +38,8 @@ const LEAST_TRANSACTION_BYTES = 64 << 10;
  */
 export class Term {
   readonly holdings = new Map<string, Holding>();
+  /** Kept until a task starts or ends, since each turn and each query asks for them. */
+  private running: Task[] | undefined = undefined;
   /** Resolves with the reason why the term cannot go on. */
   readonly ended: Promise<unknown>;
   private phase: 'working' | 'draining' | 'dropped' = 'working';
@@ -83,8 +85,10 @@ export class Term {
     });
   }
 
-  get tasks(): Task[] {
-    return [...this.holdings.values()].flatMap(({ task, phase }) => (phase === 'running' ? [task!] : []));
+  get tasks(): readonly Task[] {
+    return (this.running ??= [...this.holdings.values()].flatMap(({ task, phase }) =>
+      phase === 'running' ? [task!] : [],
+    ));
   }
 
   get links(): Link[] {
@@ -211,6 +215,7 @@ export class Term {
     if (state) checkStateAgainst(positions, state, app);
     holding.task = new Task(spec, state, positions, { ...this.hostForTask(), ...link?.overrides });
     holding.phase = 'running';
+    this.running = undefined;
     const notes = starts.flatMap((start) => start.notes);
     if (notes.length > 0) this.committer.add(holding.task, stageStartRecords(notes, app, destinations, clock.now()));
     this.runtime.onTasksChanged();
@@ -232,6 +237,7 @@ export class Term {
 
   private close(holding: Holding): void {
     holding.phase = 'releasing';
+    this.running = undefined;
     holding.cancel.abort();
     holding.task?.close();
     if (holding.task) this.scheduler.remove(holding.task);

@@ -69,3 +69,18 @@ it('names the stores that there are when asked for another', async () => {
   const app = await start(counter());
   expect(() => app.store('cuont')).toThrow('no store named "cuont". It has: count.');
 });
+
+it('gives the same first entries under any limit', async () => {
+  const app = await start(counter(), { partitions: 7 });
+  const keys = [...'abcdefghijklmnopqrstuvwxyz'];
+  await app.send(input, once(keys.join('')));
+  const keysOf = (range: object) =>
+    app
+      .store('count')
+      .range(range)
+      .map(({ key }) => key);
+  for (let limit = 0; limit < 28; limit++) {
+    expect(keysOf({ from: 'c', limit })).toEqual(keys.slice(2, 2 + limit));
+    expect(keysOf({ to: 'x', reverse: true, limit })).toEqual(keys.slice(0, -3).toReversed().slice(0, limit));
+  }
+});
