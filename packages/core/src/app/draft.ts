@@ -19,6 +19,10 @@ export type Messages<K, V> = Message<K, V> | readonly Message<K, V>[];
 
 const LARGEST_TRANSACTION_BYTES = 256 << 20;
 
+function listOf<K, V>(messages: Messages<K, V>): readonly Message<K, V>[] {
+  return Array.isArray(messages) ? (messages as Message<K, V>[]).slice() : [messages as Message<K, V>];
+}
+
 /** The records of one caller's transaction. */
 export class Draft {
   readonly records = new OutgoingRecords();
@@ -37,7 +41,7 @@ export class Draft {
     if (this.isOver)
       return Promise.reject(new ConfigError('Nothing was sent: the callback of this transaction has returned.'));
     const before = this.staged;
-    const own = this.stage(topic, [messages].flat(), this.hasWaited ? before : undefined);
+    const own = this.stage(topic, listOf(messages), this.hasWaited ? before : undefined);
     this.staged = before.then(() => own);
     own.catch(() => {});
     this.staged.catch(() => {});

@@ -114,8 +114,8 @@ export class Sender {
   }
 
   private async commit(requests: readonly Request[]): Promise<void> {
-    const outgoing = new OutgoingRecords();
-    for (const { records } of requests) outgoing.absorb(records);
+    const outgoing = requests.length === 1 ? requests[0].records : new OutgoingRecords();
+    if (requests.length > 1) for (const { records } of requests) outgoing.absorb(records);
     const batches = outgoing.batches();
     for (let attempt = 1; ; attempt++) {
       let isEnding = false;

@@ -66,7 +66,9 @@ export class ByteWriter {
   }
 
   private allocate(size: number): Buffer {
-    return this.borrows ? borrowBuffer(size) : Buffer.allocUnsafeSlow(size);
+    if (!this.borrows) return Buffer.allocUnsafeSlow(size);
+    // One that borrows lives briefly, so it may take a slice of Node's shared buffer, which costs far less.
+    return size < Buffer.poolSize / 2 ? Buffer.allocUnsafe(size) : borrowBuffer(size);
   }
 
   private grow(needed: number): void {
