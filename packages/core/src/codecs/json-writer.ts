@@ -1,3 +1,4 @@
+/// <reference lib="es2024.string" />
 import type { ByteWriter } from '../bytes/byte-writer';
 import { CodecError } from '../errors';
 import { writeDigits, writeLongDigits } from './decimal-digits';
@@ -6,6 +7,8 @@ import { FieldFault, fieldName, typeNameOf, within } from './error-wording';
 const DEEPEST = 1000;
 /** Up to here a loop beats the fixed cost of two native calls. */
 const SHORT_STRING = 64;
+/** All but the control characters, the quote and the backslash are written as they are. */
+const NEEDS_ESCAPE = /[^ !#-[\]-\uffff]/;
 
 const SLOTS = 512;
 const SLOT_WORDS = 8;
@@ -112,18 +115,26 @@ function writeKey(lead: number, key: string, slot: number, out: ByteWriter): voi
 
 function writeString(value: string, out: ByteWriter): void {
   const count = value.length;
-  if (count > SHORT_STRING) return out.text(JSON.stringify(value));
+  if (count > SHORT_STRING) return writeAnyString(value, out);
   out.reserve(count + 2);
   const { bytes } = out;
   let to = out.length;
   bytes[to++] = 0x22;
   for (let index = 0; index < count; index++) {
     const code = value.charCodeAt(index);
-    if (code < 0x20 || code > 0x7e || code === 0x22 || code === 0x5c) return out.text(JSON.stringify(value));
+    if (code < 0x20 || code > 0x7e || code === 0x22 || code === 0x5c) return writeAnyString(value, out);
     bytes[to++] = code;
   }
   bytes[to] = 0x22;
   out.length = to + 1;
+}
+
+/** Most text has nothing to escape, and to find that out is several times faster than `JSON.stringify`. */
+function writeAnyString(value: string, out: ByteWriter): void {
+  if (NEEDS_ESCAPE.test(value) || !value.isWellFormed()) return out.text(JSON.stringify(value));
+  out.byte(0x22);
+  out.text(value);
+  out.byte(0x22);
 }
 
 function writeNumber(value: number, out: ByteWriter): void {

@@ -14,7 +14,7 @@ export class RecordHeaders implements Iterable<Header> {
   constructor(readonly entries: readonly Header[]) {}
 
   static from(init: HeadersInit = RecordHeaders.none): RecordHeaders {
-    return init instanceof RecordHeaders ? init : new RecordHeaders(headersOf(pairsOf(init)));
+    return init instanceof RecordHeaders ? init : new RecordHeaders(addHeaders([], pairsOf(init)));
   }
 
   /** The last value of that name as UTF-8 text, as Kafka's own clients pick it. */
@@ -35,8 +35,9 @@ export class RecordHeaders implements Iterable<Header> {
 
   /** A copy in which the given headers replace all of the same names. */
   with(init: HeadersInit): RecordHeaders {
-    const pairs = pairsOf(init).filter(([, values]) => values !== undefined);
-    return this.without(...pairs.map(([name]) => name)).concat(headersOf(pairs));
+    const pairs = pairsOf(init);
+    const isKept = (entry: Header): boolean => !pairs.some((pair) => pair[0] === entry[0] && pair[1] !== undefined);
+    return new RecordHeaders(addHeaders(this.entries.filter(isKept), pairs));
   }
 
   /** A copy with the given headers added at the end. */
@@ -59,10 +60,12 @@ function pairsOf(init: HeadersInit): Pair[] {
   return Symbol.iterator in init ? [...init] : Object.entries(init);
 }
 
-function headersOf(pairs: readonly Pair[]): Header[] {
-  return pairs.flatMap(([name, values]) =>
-    values === undefined ? [] : [values].flat().map((one) => header(name, one)),
-  );
+function addHeaders(entries: Header[], pairs: readonly Pair[]): Header[] {
+  for (const [name, values] of pairs) {
+    if (Array.isArray(values)) for (const one of values as HeaderValue[]) entries.push(header(name, one));
+    else if (values !== undefined) entries.push(header(name, values as HeaderValue));
+  }
+  return entries;
 }
 
 function header(name: string, value: HeaderValue): Header {

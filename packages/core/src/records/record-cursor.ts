@@ -5,6 +5,7 @@ import { type Header, RecordHeaders } from './headers';
 const NO_BYTES = Buffer.alloc(0);
 /** An empty one takes two bytes, and a hundred times that once it is read. */
 const MOST_HEADERS = 100_000;
+const lastNames = Array.from({ length: 32 }, () => '');
 
 /** Walks fetched records in place, allocating nothing. A key or value that is null has a length of -1. */
 export class RecordCursor extends ByteReader {
@@ -81,16 +82,38 @@ export class RecordCursor extends ByteReader {
   }
 }
 
-export function readHeaders(bytes: Buffer, start: number, end: number): RecordHeaders {
-  const reader = new ByteReader(bytes, start);
-  const field = (): Buffer | null => {
-    const length = reader.varint();
-    if (reader.position + Math.max(length, 0) > end) throw new LogError('unusable', 'A record has malformed headers.');
-    return length < 0 ? null : Buffer.from(bytes.subarray(reader.position, (reader.position += length)));
-  };
+export function readHeaders(fetched: Buffer, start: number, end: number): RecordHeaders {
+  // One copy for all the values, which a user may keep or change.
+  const bytes = Buffer.allocUnsafe(end - start);
+  fetched.copy(bytes, 0, start, end);
+  const reader = new ByteReader(bytes);
   const entries: Header[] = [];
   const count = reader.varint();
   if (count > MOST_HEADERS) throw new LogError('unusable', 'A record has more than 100,000 headers.');
-  for (let left = count; left > 0; left--) entries.push([field()?.toString() ?? '', field()]);
+  for (let index = 0; index < count; index++) {
+    const nameStart = skipField(reader);
+    const name = nameStart < 0 ? '' : nameAt(index, bytes, nameStart, reader.position);
+    const valueStart = skipField(reader);
+    entries.push([name, valueStart < 0 ? null : bytes.subarray(valueStart, reader.position)]);
+  }
   return entries.length === 0 ? RecordHeaders.none : new RecordHeaders(entries);
+}
+
+/** Gives where its bytes start, or -1 for a null. */
+function skipField(reader: ByteReader): number {
+  const length = reader.varint();
+  const start = reader.position;
+  reader.position += Math.max(length, 0);
+  if (reader.position > reader.bytes.length) throw new LogError('unusable', 'A record has malformed headers.');
+  return length < 0 ? -1 : start;
+}
+
+/** Records mostly have the names of the one before, in the same places. */
+function nameAt(index: number, bytes: Buffer, start: number, end: number): string {
+  const slot = index % lastNames.length;
+  const last = lastNames[slot];
+  let at = start;
+  if (last.length === end - start)
+    while (at < end && bytes[at] < 0x80 && bytes[at] === last.charCodeAt(at - start)) at++;
+  return at > start && at === end ? last : (lastNames[slot] = bytes.toString('utf8', start, end));
 }
