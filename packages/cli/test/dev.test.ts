@@ -46,8 +46,8 @@ describe('dev', () => {
   });
 
   it('says how to give keys, where a step needs them', async () => {
-    const { err } = await project.rxactly('dev shop.mjs -i -', { input: lines({ id: 1 }) });
-    expect(err).toMatch(/line 1: The record has no key, and step "counts" works by key.*--key/);
+    const { err } = await project.rxactly('dev shop.mjs -i - -k id', { input: lines({ id: 1 }, { id: null }) });
+    expect(err).toMatch(/line 2: The record has no key, and step "counts" works by key.*--key/);
   });
 
   it('reads files one after another, but in order of time if they have timestamps', async () => {

@@ -26,9 +26,19 @@ export interface ParsedLine {
 
 type Fields = Readonly<Record<string, unknown>>;
 
-/** The last four are there so that the output of `tail --json` can be read. They have no effect. */
+/** With those that `tail --json` adds. */
 const RECORD_FIELDS = ['key', 'value', 'timestamp', 'headers', 'topic', 'partition', 'offset', 'error'];
 const SAY_WHICH = 'Say which with --lines values or --lines records.';
+
+const LONGEST_EXPLAINED = 4096;
+const MISTAKES: readonly (readonly [RegExp, string])[] = [
+  [/^[[{]$|^\[.*,$/, "Each value must be on one line: jq -c . rewrites a file so, and jq -c '.[]' a list."],
+  [/^```/, 'Remove the Markdown fence.'],
+  [/^#|\/\/|\/\*/, 'JSON has no comments.'],
+  [/,\s*([}\]]|$)/, 'A comma has nothing after it.'],
+  [/\b(NaN|Infinity|undefined|None|True|False)\b/, 'JSON has no NaN, Infinity, undefined, None, True or False.'],
+  [/['“”]/, 'Text needs straight double quotes.'],
+];
 
 /** For the lines of one file, in order: unless a flag says so, the first shows whether they are records or values. */
 export function lineParser(topic: string, flags: LineFlags): (line: Buffer) => ParsedLine {
@@ -54,7 +64,7 @@ export function lineParser(topic: string, flags: LineFlags): (line: Buffer) => P
     if (keyField === undefined && timeField === undefined) return parsed;
     return {
       ...parsed,
-      ...(keyField && { key: fieldAt(parsed.value, keyField, '--key') }),
+      ...(keyField && { key: fieldAt(parsed.value, keyField, '--key') ?? undefined }),
       ...(timeField && { timestamp: timeIn(fieldAt(parsed.value, timeField, '--timestamp'), `"${timeField}"`) }),
     };
   };
@@ -77,10 +87,12 @@ function parse(line: Buffer): unknown {
   try {
     return readJson(line, 0, line.length);
   } catch (error) {
-    const advice = /^\s*[[{]\s*$|^\s*\[.*,\s*$/.test(line.toString())
-      ? "Each value must be on one line: jq -c . rewrites a file so, and jq -c '.[]' a list."
-      : 'Each line must hold one JSON value, in UTF-8.';
-    throw new UsageError(`${messageOf(error)} ${advice}`);
+    const outsideStrings = line
+      .toString('utf8', 0, LONGEST_EXPLAINED)
+      .replace(/"(?:[^"\\]|\\.)*"/g, '""')
+      .trim();
+    const advice = MISTAKES.find(([pattern]) => pattern.test(outsideStrings))?.[1];
+    throw new UsageError(`${messageOf(error)} ${advice ?? 'Each line must hold one JSON value, in UTF-8.'}`);
   }
 }
 
@@ -103,6 +115,10 @@ function recordOf(json: unknown, line: Buffer): ParsedLine {
   const stray = Object.keys(json).find((name) => !RECORD_FIELDS.includes(name));
   if (stray !== undefined)
     throw new UsageError(`A record has no field ${JSON.stringify(stray)}, only key, value, timestamp and headers.`);
+  if ('error' in json)
+    throw new UsageError(
+      'Its codec could not read this record, so these are not its bytes. Mend it, and remove "error".',
+    );
   const { key, value, timestamp = null, headers = null } = json;
   if (headers !== null && !isObject(headers)) throw new UsageError('"headers" must be an object.');
   return {
