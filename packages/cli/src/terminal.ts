@@ -39,14 +39,14 @@ export function counted(count: number, noun: string): string {
 
 /** Shows a spinner while the work lasts, on a terminal only. The work may change its text. */
 export async function withProgress<T>(text: string, work: (update: (text: string) => void) => Promise<T>): Promise<T> {
-  if (!process.stderr.isTTY) return work(() => {});
+  // The spinner never stops clearing its line on a terminal that reports no width, as those of containers may.
+  if (!(process.stdout.isTTY && process.stderr.columns > 0)) return work(() => {});
   const { createSpinner } = await import('nanospinner');
   const spinner = createSpinner(text, { stream: process.stderr }).start();
   try {
     return await work((text) => void spinner.update({ text }));
   } finally {
-    spinner.clear().reset();
-    process.stderr.write('\u001b[?25h'); // The spinner hid the cursor.
+    spinner.stop();
   }
 }
 

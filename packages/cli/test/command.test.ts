@@ -102,6 +102,13 @@ describe('describe', () => {
     expect(out).toMatch(/from shop-in\n +into map, below\n *\n +from shop-other\n +map\n +to shop-out/);
   });
 
+  it('shows global tables, database sinks and outboxes', async () => {
+    expect((await project.ok('describe tables.mjs')).out).toMatch(/join.*\[global table shop-rates\]/);
+    expect((await project.ok('describe sinking.mjs')).out).toMatch(
+      /to sink "entries" in PostgreSQL[^]*from outbox entries in PostgreSQL\n +publish entries/,
+    );
+  });
+
   it('prints Mermaid, in which a label stays text', async () => {
     await project.write(
       'odd.mjs',

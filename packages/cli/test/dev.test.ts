@@ -81,6 +81,18 @@ describe('dev', () => {
     expect(out).toBe('b  "k"  1\n');
   });
 
+  it('fills tables and global tables from files', async () => {
+    await project.write('prices.jsonl', lines({ key: 'tea', value: 3 }));
+    await project.write('rates.jsonl', lines({ key: 'tea', value: 10 }));
+    const command = 'dev tables.mjs -i shop-prices=prices.jsonl -i shop-rates=rates.jsonl -i shop-in=-';
+    expect((await project.ok(command, { input: lines({ key: 'tea', value: 2 }) })).out).toBe('shop-out  "tea"  60\n');
+  });
+
+  it('prints what a database sink would get, with no database', async () => {
+    const input = lines({ key: 'a', value: { id: 1 } });
+    expect((await project.ok('dev sinking.mjs -i -', { input })).out).toBe('sink entries  "a"  {"id":1}\n');
+  });
+
   it('runs again when the input or imported code changes', { timeout: 120_000 }, async () => {
     await project.write('factor.ts', 'export const factor: number = 2;');
     await project.write('numbers.jsonl', lines(1));

@@ -1,5 +1,7 @@
 import { operating } from '@rxactly/kafka/operating/operating';
-import { describe, expect } from 'vitest';
+import { startPostgres } from '@rxactly/testing/servers/index';
+import { Pool } from 'pg';
+import { describe, expect, onTestFinished } from 'vitest';
 import type { Scene } from '../../../test/runtime/scene';
 import { lines, useProject } from './project';
 import { commandFor, test, until } from './stage';
@@ -108,6 +110,67 @@ describe('reset', () => {
     await runTo(6);
     expect(await values()).toEqual([1, 2, 3, 1, 2, 3]);
   });
+
+  test('reads a table from its start, whatever the time', async ({ scene }) => {
+    await Promise.all([
+      scene.create(1),
+      ...['prices', 'rates'].map((end) => scene.createTopic(`${scene.name}-${end}`, 1)),
+    ]);
+    const put = (end: string, value: number) =>
+      scene.cluster.producer.send({ topic: `${scene.name}-${end}`, messages: [{ key: 'tea', value: `${value}` }] });
+    for (const [end, value] of Object.entries({ prices: 3, rates: 10, in: 1 })) await put(end, value);
+    const { ok, runTo, values } = commandFor(project, scene);
+    await runTo(1, 'tables.mjs');
+    await ok('reset tables.mjs --to end --yes');
+    await put('in', 2);
+    await runTo(2, 'tables.mjs');
+    expect(await values()).toEqual([30, 60]);
+  });
+
+  test(
+    "moves a sink's positions in PostgreSQL, and publishes no row twice",
+    { timeout: 300_000 },
+    async ({ scene }) => {
+      const database = await startPostgres();
+      const pool = new Pool({ connectionString: database.url });
+      onTestFinished(() => pool.end().then(() => database.stop()));
+      await pool.query('CREATE TABLE entries (id int)');
+      const rows = async () => (await pool.query('SELECT id FROM entries ORDER BY id')).rows.map(({ id }) => id);
+      await Promise.all([scene.create(2), scene.createTopic(`${scene.name}-dead`, 1)]);
+      for (const partition of [0, 1]) await scene.send(2, { partition });
+      const { ok, runTo } = commandFor(project, scene, '', { DATABASE_URL: database.url });
+      await runTo(4, 'sinking.mjs');
+
+      // As after a crash, the group trails the database in the partition that is not moved.
+      const partitions = [0, 1].map((partition) => ({
+        topic: scene.input,
+        partition,
+        offset: 0,
+        leaderEpoch: -1,
+        metadata: '',
+      }));
+      await operating(scene.kafka, quiet, ({ log, holdingGroup }) =>
+        holdingGroup(scene.name, async ({ membership }) => {
+          const producer = await log.producer(`${scene.name}-test`, 60_000);
+          await producer.sendOffsets(scene.name, membership, partitions);
+          await producer.end('commit');
+          await log.group(scene.name).committedOffsets(partitions);
+        }),
+      );
+      await ok(`reset sinking.mjs --topic ${scene.input}:0 --to offset:1 --yes`);
+      await runTo(5, 'sinking.mjs');
+      expect(await rows()).toEqual([0, 1, 1, 2, 3]);
+
+      expect((await ok('reset sinking.mjs --to start --yes')).out).toMatch(
+        /"entries" forgets its position in PostgreSQL/,
+      );
+      await runTo(9, 'sinking.mjs');
+      expect(await rows()).toEqual([0, 0, 1, 1, 1, 2, 2, 3, 3]);
+      expect(await scene.ids()).toEqual(await rows());
+      await ok('doctor sinking.mjs --ignore replication,min-insync');
+      expect((await ok('lag sinking.mjs')).out).toMatch(/is up to date/);
+    },
+  );
 
   test('deletes the state of a step that is gone', async ({ scene }) => {
     await counted(scene);

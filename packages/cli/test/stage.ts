@@ -9,12 +9,13 @@ export { until };
 export const test = testOn(() => ({ brokers: sharedBrokers() }));
 
 /** The command, set up for the scene's cluster and for `shop.mjs` with these steps. */
-export function commandFor(project: Project, scene: Scene, steps = 'count') {
+export function commandFor(project: Project, scene: Scene, steps = 'count', more: Record<string, string> = {}) {
   const env = {
     APP: scene.name,
     STEPS: steps,
     RXACTLY_BROKERS: scene.kafka.brokers.join(),
     RXACTLY_STATE_DIR: scene.folder,
+    ...more,
   };
   const within = (call: Call = {}): Call => ({ ...call, env: { ...env, ...call.env } });
   const start = (command: string, call?: Call) => project.start(command, within(call));
@@ -33,8 +34,8 @@ export function commandFor(project: Project, scene: Scene, steps = 'count') {
     ok: (command: string, call?: Call) => project.ok(command, within(call)),
     values,
     /** Runs the app until the output has that many records, and stops it. */
-    async runTo(count: number) {
-      const { seen, stop } = start('run shop.mjs --session-timeout 30s');
+    async runTo(count: number, app = 'shop.mjs') {
+      const { seen, stop } = start(`run ${app} --session-timeout 30s`);
       await until(async () => {
         if (seen.code !== null) return;
         expect(seen.out).toContain('is running');

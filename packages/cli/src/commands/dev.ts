@@ -30,7 +30,7 @@ export async function dev(path: string, flags: DevFlags): Promise<number | void>
   const file = await loadAppFile(path, flags);
   const topology = onlyTopologyOf(file);
   const known = new KnownTopics(file);
-  const inputs = await withProgress('Reading', () => readInputs(flags, known));
+  const inputs = await readInputs(flags, known);
 
   // By name, so that they exist from the start, as a pattern needs.
   const names = [...known.names, ...inputs.map(({ topic }) => topic.name)];

@@ -24,6 +24,9 @@ export function asMermaid(topologies: readonly Description[]): string {
         .filter(({ topic }) => topic === undefined)
         .map(({ from, to, side }) => `${ids.get(from)} -->${side ? `|${quoted(side)}|` : ''} ${ids.get(to)}`),
       ...stores.flatMap(({ step }, at) => (step ? `${ids.get(step)} -.- ${own(`store${at + 1}`)}` : [])),
+      ...steps.flatMap(({ id, globalTables }) =>
+        globalTables.map((topic) => `${topicId(topic)} -.->|"global table"| ${own(id)}`),
+      ),
       ...Array.from(letters, (topic) => `${own('')} -.->|"dead letters"| ${topicId(topic)}`),
     ];
   });

@@ -58,7 +58,11 @@ function treeOf({ steps, edges }: Description, part: number): string[] {
 }
 
 function lineOf(step: DescribedStep): string {
-  const notes = [...step.stores.map((store) => `store ${store}`), ...(step.isAsync ? ['async'] : [])];
+  const notes = [
+    ...step.stores.map((store) => `store ${store}`),
+    ...step.globalTables.map((topic) => `global table ${topic}`),
+    ...(step.isAsync ? ['async'] : []),
+  ];
   return titleOf(step) + (notes.length > 0 ? `  [${notes.join(', ')}]` : '');
 }
 

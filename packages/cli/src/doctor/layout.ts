@@ -38,7 +38,12 @@ function checkInputSizes({ plan, existing }: Patient): Finding[] {
     const sizes = inputs.map(({ name, partitions }) => `"${name}" has ${partitions}`).join(', ');
     const message = `Topics that feed the same state differ in their number of partitions, so equal keys would not meet: ${sizes}.`;
     return [
-      { check: 'partitions', level: 'error', message, remedy: 'Put a named keyBy before the first stateful step.' },
+      {
+        check: 'partitions',
+        level: 'error',
+        message,
+        remedy: 'Put a named keyBy before the first stateful step, or give a table { repartition: true }.',
+      },
     ];
   });
 }

@@ -8,12 +8,14 @@ import type { AppFile } from '../app-file';
 export class KnownTopics {
   private readonly plans: readonly Plan[];
   private readonly sources: readonly SourceNode[];
+  private readonly globals: readonly Topic[];
   private readonly named: readonly Topic[];
 
   constructor({ topologies, topics }: AppFile) {
     this.plans = topologies.map((topology) => topology.plan());
     const nodes = this.plans.flatMap(({ parts }) => parts.flatMap((part) => part.nodes));
     this.sources = nodes.filter((node) => node.type === 'source');
+    this.globals = this.plans.flatMap(({ parts }) => parts.flatMap((part) => part.globals.map(({ topic }) => topic)));
     const letters = nodes.flatMap((node) => node.onError?.topics ?? []);
     this.named = [
       ...this.sources.flatMap(({ topics, codecs }) => (typeof topics === 'string' ? { ...codecs, name: topics } : [])),
@@ -21,6 +23,7 @@ export class KnownTopics {
       ...nodes.flatMap(
         (node) => (node.type === 'source' && node.outbox?.topics.filter((one) => !letters.includes(one))) || [],
       ),
+      ...this.globals,
       ...topics,
     ];
   }
@@ -37,7 +40,7 @@ export class KnownTopics {
   }
 
   isRead(name: string): boolean {
-    return this.readersOf(name).length > 0;
+    return this.readersOf(name).length > 0 || this.globals.some((topic) => topic.name === name);
   }
 
   isInternal(name: string): boolean {
@@ -48,6 +51,7 @@ export class KnownTopics {
   keyedStepAfter(name: string): string | undefined {
     const reached = new Set<GraphNode>(this.readersOf(name));
     for (const node of new Set(this.plans.flatMap(({ parts }) => parts.flatMap((part) => part.nodes)))) {
+      if (node.type === 'step' && node.definition.globals?.some(({ topic }) => topic.name === name)) return node.label;
       if (node.type !== 'step' || !node.inputs.flat().some((outlet) => reached.has(outlet.node))) continue;
       if (node.definition.keyed) return node.label;
       if (node.definition.kind !== 'keyBy') reached.add(node);

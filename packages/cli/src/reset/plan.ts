@@ -1,6 +1,7 @@
 import { partitionKey } from '@rxactly/core/group/protocol';
-import type { OffsetQuery, TopicInfo, TopicPartition } from '@rxactly/core/log/index';
+import type { Log, OffsetQuery, TopicInfo, TopicPartition } from '@rxactly/core/log/index';
 import { internalNameOf, type Wanted, wantedTopics } from '@rxactly/core/runtime/internal-topics';
+import type { SourceNode } from '@rxactly/core/topology/graph';
 import type { Plan } from '@rxactly/core/topology/plan';
 import { listed } from '../app-file';
 import { inputCountOf, inputsOn, isRelay, type OperatedCluster } from '../cluster';
@@ -65,13 +66,12 @@ export function requestOf({ to, keepState, topic = [] }: RequestFlags): ResetReq
 
 export async function planReset(app: Plan, request: ResetRequest, cluster: OperatedCluster): Promise<ResetPlan> {
   const { log, inspect } = cluster;
-  const { to, keepsState } = request;
+  const { keepsState } = request;
   const [inputs, existing] = await Promise.all([inputsOn(log, app), log.describeTopics()]);
   const all = await rangesOf(log, inputs);
   const ranges = chosen(app, all, request);
   const databases = await planDatabases(app, ranges, keepsState, existing);
-  const targets =
-    typeof to === 'object' && 'offset' in to ? [checkOffset(to.offset, ranges[0])] : await log.offsets(ranges, to);
+  const targets = await targetsOf(app, ranges, request, log);
   const storedFor = (range: Range): number | undefined => databases.stored.get(partitionKey(range))?.offset;
   // A sink forgets all its positions at once, so those that are to stay go into the group too.
   const pinned = keepsState ? all.filter((range) => !ranges.includes(range) && storedFor(range) !== undefined) : [];
@@ -87,9 +87,36 @@ export async function planReset(app: Plan, request: ResetRequest, cluster: Opera
   return { ...common, wipes: wipesOf(app, existing), repairs: [] };
 }
 
-/** A repartition topic is moved only by name: what waits in it would otherwise be skipped unasked. */
-function chosen(app: Plan, ranges: readonly Range[], { only }: ResetRequest): Range[] {
-  if (only.length === 0) return ranges.filter(({ topic }) => !isRelay(app, topic));
+async function targetsOf(
+  app: Plan,
+  ranges: readonly Range[],
+  { to, keepsState }: ResetRequest,
+  log: Log,
+): Promise<number[]> {
+  if (typeof to === 'object' && 'offset' in to) return [checkOffset(to.offset, ranges[0])];
+  const offsets = await log.offsets(ranges, to);
+  return ranges.map(({ topic, start }, index) => {
+    // A table whose rows are deleted needs all of its topic again.
+    if (keepsState || !isTable(app, topic)) return offsets[index];
+    if (to === 'earliest' || sourcesOf(app, topic).every(({ isWhole }) => isWhole)) return start;
+    throw new UsageError(
+      `Topic "${topic}" is both a table and a stream, with one offset, so it can only go to the start.`,
+    );
+  });
+}
+
+function sourcesOf({ parts }: Plan, topic: string): SourceNode[] {
+  return parts.flatMap(({ sources }) => sources.filter(({ topics }) => topics === topic));
+}
+
+function isTable(app: Plan, topic: string): boolean {
+  return sourcesOf(app, topic).some(({ isWhole }) => isWhole);
+}
+
+/** Repartition topics, and tables that are kept, move only by name: what waits in them must not be skipped unasked. */
+function chosen(app: Plan, ranges: readonly Range[], { only, keepsState }: ResetRequest): Range[] {
+  if (only.length === 0)
+    return ranges.filter(({ topic }) => !isRelay(app, topic) && !(keepsState && isTable(app, topic)));
   const matches = (
     range: TopicPartition,
     { topic, partition = range.partition }: ResetRequest['only'][number],

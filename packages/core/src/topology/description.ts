@@ -31,6 +31,8 @@ export interface DescribedStep {
   /** What a source reads or a sink writes. A sink that picks a topic for each record has none. */
   readonly topic?: string;
   readonly stores: readonly string[];
+  /** The topics of the global tables that it looks into. */
+  readonly globalTables: readonly string[];
   readonly isAsync: boolean;
   /** Where the records that fail here end up. */
   readonly deadLetters: readonly string[];
@@ -85,7 +87,7 @@ export function describePlan(plan: Plan): Description {
 
 function stepOf(node: GraphNode, id: string, part: number): DescribedStep {
   const deadLetters = (node.onError?.topics ?? []).map(({ name }) => name);
-  const common = { id, label: node.label, part, stores: [], isAsync: false, deadLetters };
+  const common = { id, label: node.label, part, stores: [], globalTables: [], isAsync: false, deadLetters };
   switch (node.type) {
     case 'source':
       return { ...common, type: 'source', kind: node.outbox?.system ?? 'from', topic: String(node.topics) };
@@ -94,9 +96,10 @@ function stepOf(node: GraphNode, id: string, part: number): DescribedStep {
     case 'external':
       return { ...common, type: 'sink', kind: node.sink.system, isAsync: true };
     case 'step': {
-      const { kind, stores, async } = node.definition;
+      const { kind, stores, async, globals = [] } = node.definition;
       const names = [...new Set(stores.map(({ name }) => name))];
-      return { ...common, type: 'step', kind, stores: names, isAsync: async !== undefined };
+      const globalTables = globals.map(({ topic }) => topic.name);
+      return { ...common, type: 'step', kind, stores: names, globalTables, isAsync: async !== undefined };
     }
     default:
       return { ...common, type: 'step', kind: node.type };
