@@ -17,12 +17,21 @@ interface Sample {
   readonly nodes: readonly GraphNode[];
   readonly isInPlace: (input: Input) => boolean;
   readonly keys: Set<string>;
+  /** What comes before a key without being part of it, such as a schema id. It counts in the key's placing all the same. */
+  readonly frameOf: (input: Input) => string | undefined;
+  readonly frames: Set<string>;
   /** The app places the keys itself. */
   readonly isOwn: boolean;
   looks: number;
   strays: number;
 }
 
+const nothingSeen = (): Pick<Sample, 'keys' | 'frames' | 'looks' | 'strays'> => ({
+  keys: new Set(),
+  frames: new Set(),
+  looks: 0,
+  strays: 0,
+});
 const samplesOfParts = new WeakMap<Part, Map<string, Sample>>();
 
 /**
@@ -46,9 +55,13 @@ export class PlacementCheck {
       const partitioner = declaredPartitioner(readBy[0].node);
       const isInPlace = ({ bytes, keyStart, keyLength, source: { partition } }: Input): boolean =>
         partitionOfKey(info, bytes, keyStart, keyStart + keyLength, partitioner) === partition;
+      const { framingBytes, staleHeaders = [] } = readBy[0].codecs.key;
+      const frameOf = (input: Input): string | undefined =>
+        framingBytes && info.partitions > 1 && !staleHeaders.some((name) => input.readHeaders().bytes(name))
+          ? input.bytes.toString('hex', input.keyStart, input.keyStart + framingBytes)
+          : undefined;
       const nodes = readBy.map(({ node }) => node);
-      if (!shared.has(topic))
-        shared.set(topic, { topic, nodes, isInPlace, keys: new Set(), isOwn: !!relay, looks: 0, strays: 0 });
+      if (!shared.has(topic)) shared.set(topic, { topic, nodes, isInPlace, frameOf, isOwn: !!relay, ...nothingSeen() });
       this.samples.set(source, shared.get(topic)!);
     }
   }
@@ -62,12 +75,22 @@ export class PlacementCheck {
     if (sample.keys.has(key)) return;
     sample.keys.add(key);
     if (!sample.isInPlace(input)) sample.strays++;
+    const frame = sample.frameOf(input);
+    if (frame !== undefined) sample.frames.add(frame);
     if (sample.keys.size === ENOUGH_KEYS) sample.looks = MOST_LOOKS;
     for (const join of this.joins) this.compare(join);
   }
 
   private compare(join: readonly GraphNode[]): void {
     const samples = [...this.samples.values()].filter(({ nodes }) => nodes.some((node) => join.includes(node)));
+    const [first, ...others] = samples.filter(({ keys, frames }) => keys.size >= ENOUGH_STRAYS && frames.size > 0);
+    const apart = others.find(({ frames }) => ![...frames].some((frame) => first.frames.has(frame)));
+    if (apart) {
+      throw new ConfigError(
+        `Topics "${first.topic}" and "${apart.topic}" are joined, but their keys were written with different schema ids, ` +
+          'so equal keys lie in different partitions. Put keyBy((_, { key }) => key, { name, key: codec }) before each.',
+      );
+    }
     const astray = samples.find(({ strays }) => strays >= ENOUGH_STRAYS);
     const placed = samples.find(({ isOwn, keys, strays }) => isOwn || (keys.size === ENOUGH_KEYS && strays === 0));
     if (!astray || !placed) return;

@@ -1,7 +1,7 @@
 import { Random } from '@rxactly/testing/simulator/random';
 import { expect, it } from 'vitest';
 import { to } from '../../src';
-import { accounts, addBacklog, both, type Entry, latestOf, payments, results, start } from './rig';
+import { accounts, addBacklog, both, type Entry, latestOf, messages, payments, results, start } from './rig';
 
 it.each(['join', 'leftJoin'])('a %s never goes back to an older row, and forgets deleted rows', async (kind) => {
   const app = await start(
@@ -46,4 +46,21 @@ it.each(['join', 'leftJoin'])('a %s never goes back to an older row, and forgets
     for (let partition = 0; partition < partitions; partition++)
       expect(app.cluster.read({ topic, partition }).length).toBeLessThanOrEqual(name === 'joined-left' ? 2 : 1);
   }
+});
+
+it('joins a table with itself, and the result with that table again', async () => {
+  const app = await start(
+    ({ table }) => {
+      const staff = table(accounts, { name: 'staff' });
+      const bosses = staff.join(staff, (_, boss) => boss.desk, { name: 'bosses', on: ({ boss }) => boss });
+      bosses.join(staff, (desk, own) => [own.desk, desk], { name: 'desks' });
+    },
+    { partitions: 3 },
+  );
+  await app.send(accounts, messages(['b', { desk: 2, boss: 'a' }], ['c', { desk: 3, boss: 'b' }], ['a', { desk: 1 }]));
+  await app.send(accounts, messages(['a', { desk: 9 }]));
+  expect(latestOf(app.store('desks').range())).toEqual({ b: [2, 9], c: [3, 2] });
+  await app.send(accounts, messages(['b', null]));
+  await app.advance('2m');
+  expect(app.store('desks').range()).toEqual([]);
 });

@@ -161,6 +161,35 @@ it('finds every pair of a backlog when only one stream is repartitioned', async 
   expect(valuesOf(app).sort((a, b) => a - b)).toEqual(paid.map(([, , time]) => time));
 });
 
+it('looks into one topic by two keys as of each record, given a second table of it', async () => {
+  const app = await start(
+    ({ from, table }) =>
+      from(payments).pipe(
+        join(table(accounts, { name: 'payers' }), both),
+        keyBy(([payee]) => payee, { name: 'by-payee' }),
+        join(table(accounts, { name: 'payees', repartition: true }), ([, payer], payee) => [payer, payee]),
+        to(results),
+      ),
+    { partitions: 3 },
+  );
+  await app.stop();
+  addBacklog(app, accounts, [
+    ['a', 'a1', 1],
+    ['b', 'b1', 1],
+    ['b', 'b3', 3],
+    ['a', 'a5', 5],
+  ]);
+  addBacklog(app, payments, [
+    ['a', 'b', 2],
+    ['a', 'b', 4],
+  ]);
+  await app.crash();
+  expect(valuesOf(app)).toEqual([
+    ['a1', 'b1'],
+    ['a1', 'b3'],
+  ]);
+});
+
 it('has the rows of a foreign-key join ready for the records of a backlog', async () => {
   const app = await start(
     ({ from, table }) => {
