@@ -4,7 +4,7 @@ import { createClient } from 'redis';
 import { deadLetter, topology } from 'rxactly';
 import { redis, type RedisTransaction } from 'rxactly/redis';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { gate, type Payment, payments, rig, until } from './support/rig';
+import { gate, type Payment, payments, receipts, rig, until } from './support/rig';
 import { sinkSuite } from './support/sink-suite';
 import { openWire } from './support/wire';
 
@@ -102,6 +102,24 @@ it('does not take its own first attempt for a repeat when the client sends it ag
     return 'mine';
   });
   expect([answer, await numbersIn(name)]).toEqual([{ isRepeat: false, result: 'mine' }, { a: 5 }]);
+});
+
+it('stops when Redis has lost what is published, even if the sink writes it again first', async () => {
+  const r = rig();
+  const sink = caches.redis.sink<string, Payment>({ name: 'echo', sendsTo: [receipts] }, (records, _, { send }) =>
+    send(
+      receipts,
+      records.map(({ value }) => ({ value })),
+    ),
+  );
+  const echo = topology(r.name, ({ from }) => from(payments).pipe(sink));
+  const first = await r.start(echo);
+  r.pay(2);
+  await until(() => expect(r.read('receipts')).toHaveLength(2));
+  await first.stop();
+  await direct.hset(`rxactly:sink:${r.name}:echo:relay`, { start: 0, end: 0 });
+  await direct.rpush(`rxactly:sink:${r.name}:echo:outbox`, ...Array(3).fill('["receipts",1,null,null,null]'));
+  expect((await (await r.start(echo)).failure).message).toMatch(/restored from a backup/);
 });
 
 describe('the commands of a batch', () => {

@@ -1,14 +1,17 @@
 import type { Topic } from '@rxactly/core';
 import type { Outbox, OutboxPage, OutboxRecord, OutboxState, RelayIdentity } from '@rxactly/core/external/external';
 import { fromBase64, headersFromText, headersToText, toBase64 } from '../stored-headers';
-import { OPEN_OUTBOX, READ_OUTBOX, RESET_OUTBOX, TRIM_OUTBOX } from './scripts';
+import { COUNT_OUTBOX, OPEN_OUTBOX, READ_OUTBOX, RESET_OUTBOX, TRIM_OUTBOX } from './scripts';
 import type { RedisServer } from './server';
 
 type Stored = [topic: string, timestamp: number, key: string | null, value: string | null, headers: string | null];
 
-const PAGE_RECORDS = 200;
+const PAGE_RECORDS = '200';
 
-/** What a Redis sink publishes. Its script gives each record a position at once, since Redis runs one at a time. */
+/**
+ * What a Redis sink publishes: a list, whose first record has the position `start`. Only the relay moves `end`. If the
+ * sink did, writing again what Redis had lost would hide the loss.
+ */
 export class RedisOutbox implements Outbox {
   readonly system = 'Redis';
   readonly pollMs = 100;
@@ -26,9 +29,13 @@ export class RedisOutbox implements Outbox {
     return { start: Number(start), end: Number(end), relay: { topic, topicId } };
   }
 
-  async read(position: number, limit = PAGE_RECORDS): Promise<OutboxPage> {
-    const [, start, end, ...records] = await this.server.run(READ_OUTBOX, this.keys, [String(position), String(limit)]);
-    return { start: Number(start), end: Number(end), records: records.map(recordFromText) };
+  async read(position: number): Promise<OutboxPage> {
+    const [, start, end, ...records] = await this.server.run(READ_OUTBOX, this.keys, [String(position), PAGE_RECORDS]);
+    return {
+      start: Number(start),
+      end: Number(end),
+      records: records.map((text, index) => recordFromText(text, position + index)),
+    };
   }
 
   async remove(position: number): Promise<void> {
@@ -36,7 +43,7 @@ export class RedisOutbox implements Outbox {
   }
 
   async isEmpty(): Promise<boolean> {
-    return (await this.read(0, 1)).records.length === 0;
+    return (await this.server.run(COUNT_OUTBOX, this.keys))[1] === '0';
   }
 
   async reset(): Promise<void> {
@@ -48,10 +55,8 @@ export function recordToText({ topic, timestamp, key, value, headers }: OutboxRe
   return JSON.stringify([topic, timestamp, toBase64(key), toBase64(value), headersToText(headers)] satisfies Stored);
 }
 
-function recordFromText(text: string): OutboxPage['records'][number] {
-  const space = text.indexOf(' ');
-  const [topic, timestamp, key, value, headers] = JSON.parse(text.slice(space)) as Stored;
-  const position = Number(text.slice(0, space));
+function recordFromText(text: string, position: number): OutboxPage['records'][number] {
+  const [topic, timestamp, key, value, headers] = JSON.parse(text) as Stored;
   return {
     position,
     topic,

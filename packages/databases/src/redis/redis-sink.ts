@@ -49,7 +49,7 @@ export class RedisSink implements ExternalSink {
     const { owner, from, to } = batch;
     const limits = { timeoutMs: this.setting.timeoutMs, signal: batch.signal };
     const { keys, args, result } = await withDeadline(this.system, limits, (signal) =>
-      gather([this.key, ...this.outbox.keys], (tx) => this.setting.handle(batch, tx, signal)),
+      gather([this.key, this.outbox.keys[0]], (tx) => this.setting.handle(batch, tx, signal)),
     );
     const valueOf = ({ topicId }: StoredPosition, offset: number): string => `${topicId} ${offset} ${owner}`;
     const moves = from.flatMap((old, index) => [fieldOf(old), valueOf(old, old.offset), valueOf(old, to[index])]);

@@ -78,7 +78,7 @@ for at = 2, #ARGV, 2 do
 end
 return answer`;
 
-/** KEYS: positions, outbox, relay. ARGV: two counts; each field, old value and new one; outbox records; commands. */
+/** KEYS: positions, outbox. ARGV: two counts; each field, old value and new one; outbox records; commands. */
 export const WRITE = `${COMMANDS}${SOUND}
 local firstRecord = 3 + 3 * tonumber(ARGV[1])
 local firstCommand = firstRecord + tonumber(ARGV[2])
@@ -93,10 +93,7 @@ if answer then return answer end
 
 redis.call('HSET', KEYS[1], 'unfinished', '1')
 apply(firstCommand)
-for at = firstRecord, firstCommand - 1 do
-  local position = string.format('%.0f', redis.call('HINCRBY', KEYS[3], 'end', 1) - 1)
-  redis.call('ZADD', KEYS[2], position, position .. ' ' .. ARGV[at])
-end
+for at = firstRecord, firstCommand - 1 do redis.call('RPUSH', KEYS[2], ARGV[at]) end
 for at = 3, firstRecord - 1, 3 do redis.call('HSET', KEYS[1], ARGV[at], ARGV[at + 2]) end
 redis.call('HDEL', KEYS[1], 'unfinished')
 return { 'ok' }`;
@@ -109,15 +106,24 @@ redis.call('HSETNX', KEYS[2], 'relay', ARGV[1])
 table.insert(answer, redis.call('HGET', KEYS[2], 'relay'))
 return answer`;
 
+/** ARGV: the position, and the most records. */
 export const READ_OUTBOX = `${RANGE}
-for _, record in ipairs(redis.call('ZRANGEBYSCORE', KEYS[1], ARGV[1], '+inf', 'LIMIT', 0, ARGV[2])) do
-  table.insert(answer, record)
-end
+local first = tonumber(ARGV[1]) - tonumber(answer[2])
+local ahead = tonumber(answer[3]) - tonumber(ARGV[1])
+if first < 0 or ahead < 0 then return answer end
+local records = redis.call('LRANGE', KEYS[1], first, first + tonumber(ARGV[2]) - 1)
+if #records > ahead then answer[3] = redis.call('HINCRBY', KEYS[2], 'end', #records - ahead) end
+for _, record in ipairs(records) do table.insert(answer, record) end
 return answer`;
 
+export const COUNT_OUTBOX = `return { 'ok', redis.call('LLEN', KEYS[1]) }`;
+
 export const TRIM_OUTBOX = `${RANGE}
-if tonumber(answer[2]) < tonumber(ARGV[1]) then redis.call('HSET', KEYS[2], 'start', ARGV[1]) end
-redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', '(' .. ARGV[1])
+local count = math.min(tonumber(ARGV[1]), tonumber(answer[3])) - tonumber(answer[2])
+if count > 0 then
+  redis.call('HINCRBY', KEYS[2], 'start', count)
+  redis.call('LTRIM', KEYS[1], count, -1)
+end
 return answer`;
 
 export const RESET_OUTBOX = `redis.call('HDEL', KEYS[2], 'relay') return { 'ok' }`;

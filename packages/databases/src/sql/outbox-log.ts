@@ -103,7 +103,9 @@ export class OutboxLog<Tx> implements Outbox {
   async remove(position: number): Promise<void> {
     const { store, table } = this;
     await store.alone((query) =>
-      query(sql`UPDATE ${this.relays} SET log_start = ${position} WHERE ${this.isOurs} AND log_start < ${position}`),
+      query(
+        sql`UPDATE ${this.relays} SET log_start = ${position} WHERE ${this.isOurs} AND log_start < ${position} AND log_end >= ${position}`,
+      ),
     );
     const removePage = async (query: Query): Promise<boolean> => {
       const ids = idsOf(await this.rowsAt(query, sql`BETWEEN 0 AND ${position - 1}`));

@@ -88,6 +88,18 @@ export function sinkSuite(backend: Backend) {
       expect(zombie.status().recoveries).toBe(1);
     });
 
+    it('hands a partition over in mid-batch', async () => {
+      const s = await scene();
+      const slow = s.ledger({ size: 2 }, () => new Promise((resolve) => setTimeout(resolve, 10)));
+      const first = await s.start(slow);
+      s.pay(400);
+      const second = await s.start(slow, 'two');
+      await until(() => expect(second.status().tasks).toMatchObject([{ phase: 'running' }]));
+      await first.stop({ leave: true });
+      await s.staysBalanced();
+      expect(first.status().recoveries + second.status().recoveries).toBe(0);
+    });
+
     it.each(['lose-reply', 'drop-request'] as const)('counts once after a commit that meets %s', async (mishap) => {
       const s = await scene();
       let happened: Promise<void> | undefined;
