@@ -1,29 +1,35 @@
-import { endianness } from 'node:os';
+import { borrowBuffer, giveBack } from '../../bytes/buffer-pool';
 import { compareBytes, sharedBytes } from '../keys/span';
 import { type Arena, HEADER_BYTES } from './arena';
+import { sortPairs } from './sort-pairs';
 
-const HIGH = endianness() === 'LE' ? 1 : 0;
-const LOW = 1 - HIGH;
-const SHORT_LIST = 12;
+const SHORT_LIST = 4;
 const ENTRIES_PER_TURN = 60_000;
 
 /**
- * Sorts entries of distinct keys in place, and yields now and then. It pairs each entry with a few bytes of its key, lets
- * the engine sort the pairs as 64-bit numbers, and goes on with the next bytes wherever those were the same.
+ * Sorts entries of distinct keys in place, and yields now and then. It pairs each entry with a few bytes of its key,
+ * sorts the pairs, and goes on with the next bytes wherever those were the same.
  */
 export function* sortEntries(arena: Arena, entries: Int32Array): Generator<void> {
-  const pairs = new Int32Array(entries.length * 2);
+  const { buffer } = borrowBuffer(16 * entries.length);
+  const [pairs, spare] = [0, 1].map((half) => new Int32Array(buffer, half * 8 * entries.length, 2 * entries.length));
   const groups = [0, entries.length, 0];
   for (let work = 0; groups.length > 0;) {
     const depth = groups.pop()!;
     const to = groups.pop()!;
     const from = groups.pop()!;
     if (to - from <= SHORT_LIST) insertionSort(arena, entries, from, to, depth);
-    else splitGroup(arena, entries, pairs, from, to, depth + commonBytes(arena, entries, from, to, depth), groups);
+    else {
+      const differAt = depth + commonBytes(arena, entries, from, to, depth);
+      pairUp(arena, entries, pairs, from, to, differAt);
+      sortPairs(pairs, spare, from, to);
+      splitGroup(entries, pairs, from, to, differAt + 3, groups);
+    }
     if ((work += to - from) < ENTRIES_PER_TURN) continue;
     work = 0;
     yield;
   }
+  giveBack(pairs);
 }
 
 function commonBytes(arena: Arena, entries: Int32Array, from: number, to: number, depth: number): number {
@@ -37,8 +43,22 @@ function commonBytes(arena: Arena, entries: Int32Array, from: number, to: number
   return common;
 }
 
+function pairUp(arena: Arena, entries: Int32Array, pairs: Int32Array, from: number, to: number, depth: number): void {
+  const { view } = arena;
+  for (let at = from; at < to; at++) {
+    const entry = entries[at];
+    const start = entry + HEADER_BYTES + depth;
+    const left = arena.keyLength(entry) - depth;
+    let bytes = 0;
+    if (left >= 4) bytes = view.getInt32(start) >>> 8;
+    else for (let index = 0; index < left; index++) bytes |= view.getUint8(start + index) << (16 - 8 * index);
+    // Three bytes and how many of them exist, so that a key sorts before those that it is the beginning of.
+    pairs[2 * at] = (bytes << 2) | Math.min(left, 3);
+    pairs[2 * at + 1] = entry;
+  }
+}
+
 function splitGroup(
-  arena: Arena,
   entries: Int32Array,
   pairs: Int32Array,
   from: number,
@@ -46,23 +66,10 @@ function splitGroup(
   depth: number,
   groups: number[],
 ): void {
-  const { view } = arena;
-  for (let at = from; at < to; at++) {
-    const entry = entries[at];
-    const start = entry + HEADER_BYTES + depth;
-    const left = arena.keyLength(entry) - depth;
-    // Three bytes and how many of them exist, so that a key sorts before those that it is the beginning of.
-    let digits = Math.min(left, 3);
-    if (left >= 4) digits |= view.getInt32(start) & ~0xff;
-    else for (let index = 0; index < left; index++) digits |= view.getUint8(start + index) << (24 - 8 * index);
-    pairs[2 * at + HIGH] = digits;
-    pairs[2 * at + LOW] = entry;
-  }
-  new BigUint64Array(pairs.buffer, from * 8, to - from).sort();
   for (let at = from, groupStart = from; at < to; at++) {
-    entries[at] = pairs[2 * at + LOW];
-    if (at + 1 < to && pairs[2 * at + 2 + HIGH] === pairs[2 * at + HIGH]) continue;
-    if (at > groupStart) groups.push(groupStart, at + 1, depth + 3);
+    entries[at] = pairs[2 * at + 1];
+    if (at + 1 < to && pairs[2 * at + 2] === pairs[2 * at]) continue;
+    if (at > groupStart) groups.push(groupStart, at + 1, depth);
     groupStart = at + 1;
   }
 }
