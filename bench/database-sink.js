@@ -15,13 +15,18 @@ const { db, pool, table, add, rows, noteId, connect: take } = await openTotals(p
 const partitionOf = (account) => Number(account.slice(5)) % PARTITIONS;
 const partitioner = (key) => partitionOf(key.toString());
 const payments = topic(`${name}-in`, { key: text(), value: json(), partitioner });
-const all = Array.from({ length: RECORDS }, (_, id) => ({
-  ...{ id, account: `acct-${10_000_000 + ((id * 7919) % ACCOUNTS)}`, merchant: 'shop-1093', cents: 1 + (id % 5000) },
-  ...{ currency: 'EUR', status: 'paid', at: 1798900000000, note: 'paid by card at the till' },
-}));
-const shares = Array.from({ length: PARTITIONS }, (_, share) =>
-  all.filter((one) => partitionOf(one.account) === share),
-);
+const paymentOf = (id) => ({
+  id,
+  account: `acct-${10_000_000 + ((id * 7919) % ACCOUNTS)}`,
+  merchant: 'shop-1093',
+  cents: 1 + (id % 5000),
+  currency: 'EUR',
+  status: 'paid',
+  at: 1798900000000,
+  note: 'paid by card at the till',
+});
+// Made anew for each use. Kept, they would slow every garbage collection of the sink, which has no such heap.
+const firstPayments = (length) => Array.from({ length }, (_, id) => paymentOf(id));
 
 /** Each way gets an empty table and is timed after its first fifth, so that no start-up counts. */
 async function measure(count, work) {
@@ -40,8 +45,9 @@ async function measure(count, work) {
 }
 
 /** One connection per partition, as the sink has. */
-function inTransactions(perShare, size, write) {
-  const parts = shares.map((share) => share.slice(0, perShare));
+function inTransactions(count, size, write) {
+  const shares = Array.from({ length: PARTITIONS }, () => []);
+  for (const payment of firstPayments(count)) shares[partitionOf(payment.account)].push(payment);
   const loop = async (share, onDone) => {
     const tx = await take();
     for (let at = 0; at < share.length; at += size) {
@@ -53,12 +59,12 @@ function inTransactions(perShare, size, write) {
     }
     tx.release();
   };
-  return measure(parts.flat().length, (onDone) => Promise.all(parts.map((share) => loop(share, onDone))));
+  return measure(count, (onDone) => Promise.all(shares.map((share) => loop(share, onDone))));
 }
 
 async function perMessage() {
   await rows(`CREATE TABLE ${name}_ids (id BIGINT PRIMARY KEY)`);
-  const rate = await inTransactions(Math.ceil(RECORDS / 50 / PARTITIONS), 1, async (tx, batch) => {
+  const rate = await inTransactions(Math.ceil(RECORDS / 50), 1, async (tx, batch) => {
     await noteId(tx, `${name}_ids`, batch[0].id);
     await add(tx, sumsOf(batch));
   });
@@ -84,17 +90,19 @@ function inSink(round) {
 const admin = new kafkajs.Kafka({ ...kafka, logLevel: kafkajs.logLevel.NOTHING }).admin();
 await admin.createTopics({ topics: [{ topic: payments.name, numPartitions: PARTITIONS }], waitForLeaders: false });
 const client = await connect({ kafka });
-for (let at = 0; at < RECORDS; at += 50_000)
+for (let at = 0; at < RECORDS; at += 50_000) {
+  const values = Array.from({ length: Math.min(50_000, RECORDS - at) }, (_, index) => paymentOf(at + index));
   await client.send(
     payments,
-    all.slice(at, at + 50_000).map((value) => ({ key: value.account, value })),
+    values.map((value) => ({ key: value.account, value })),
   );
+}
 await client.stop();
 
 const rates = { sink: [], noKafka: [], perMessage: [] };
 for (let round = 0; round < ROUNDS; round++) {
   rates.sink.push(await inSink(round));
-  rates.noKafka.push(await inTransactions(Infinity, BATCH, (tx, batch) => add(tx, sumsOf(batch))));
+  rates.noKafka.push(await inTransactions(RECORDS, BATCH, (tx, batch) => add(tx, sumsOf(batch))));
   rates.perMessage.push(await perMessage());
 }
 const ratio = (other) => Number((Math.max(...rates.sink) / Math.max(...rates[other])).toFixed(2));
