@@ -1,4 +1,5 @@
 import { readdirSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { defaultExclude, defineConfig, type TestProjectInlineConfiguration } from 'vitest/config';
 import { hasDocker, hasJavaAndMaven } from './packages/testing/src/servers/available.ts';
@@ -45,6 +46,8 @@ export default defineConfig({
     ],
   },
   test: {
+    // Tests on servers mostly wait, so even a small machine has room for three.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     projects: canStartServers ? [plain, server] : [plain],
     reporters: [new SkipReporter(canStartServers ? [] : serverSuites()), 'default'],
   },
