@@ -50,7 +50,7 @@ export const joins = [
   }),
   pipeline('join, two streams', {
     ...{ ...withAccounts, size: 10_000, others: [receipts] },
-    steps: ({ from }, count) => [join(from(receipts.topic(count, json())), scaled, { name, within: 50, grace: '1s' })],
+    steps: ({ from }, count) => [join(from(receipts.topic(count, json())), scaled, { name, within: 1, grace: '1s' })],
   }),
   pipeline('join, two tables', tableJoin()),
   pipeline('join, two tables by a foreign key', tableJoin({ on: ({ account }) => account })),
