@@ -1,6 +1,8 @@
 // What each feature costs, on a small input and on one ten times larger. docs/benchmarks.md has the method and options.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { connect } from 'rxactly';
@@ -35,11 +37,12 @@ async function measure(row) {
   const [counts, prefix] = [countsOf(row), `${RUN_PREFIX}${runs++}-`];
   for (const source of row.inputs ?? [])
     for (const count of counts) await load(source, count, { client, topics, servers });
+  const stateDir = await mkdtemp(join(tmpdir(), 'rxactly-bench-'));
   const child = fork(join(import.meta.dirname, 'child.js'), { timeout: PATIENCE_MS });
   let results;
-  child.on('message', (message) => (results = message)).send({ name: row.name, prefix, servers, counts });
+  child.on('message', (message) => (results = message)).send({ name: row.name, prefix, servers, stateDir, counts });
   await once(child, 'close');
-  await topics.removeAll(prefix);
+  await Promise.all([topics.removeAll(prefix), rm(stateDir, { recursive: true })]);
   return results;
 }
 

@@ -43,7 +43,7 @@ function expectedOf({ input, model }, count) {
   return sum;
 }
 
-async function runToTheEnd(row, { name, servers, topics }, count) {
+async function runToTheEnd(row, { name, servers, topics, stateDir }, count) {
   const expected = expectedOf(row, count);
   const weigh = (value) => row.weigh(value, count);
   const source = row.input.topic(count, row.read(servers));
@@ -66,7 +66,7 @@ async function runToTheEnd(row, { name, servers, topics }, count) {
   }
   const onError = await row.onError?.(name, topics);
   const whole = topology(name, build, { onError });
-  const app = await run(whole, { kafka: servers.kafka, ...row.options?.(servers) });
+  const app = await run(whole, { kafka: servers.kafka, stateDir, ...row.options?.(servers) });
 
   await app.ready;
   stop ??= stopwatch();

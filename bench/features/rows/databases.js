@@ -46,11 +46,11 @@ const OPENERS = {
 
 /** `counted` picks the payments whose cents the database must hold in the end. */
 function sinking(name, needs, sinkOf, counted = (all) => all) {
-  async function measure({ name, servers }, count) {
+  async function measure({ name, servers, stateDir }, count) {
     const table = name.replaceAll(/\W/g, '_');
     const { db, close } = await OPENERS[needs](servers, table);
     const whole = topology(name, ({ from }) => from(payments.topic(count, json())).pipe(sinkOf(db, table)));
-    const app = await run(whole, { kafka: servers.kafka });
+    const app = await run(whole, { kafka: servers.kafka, stateDir });
     await app.ready;
     const stop = stopwatch();
     const positions = () => app.status().tasks.flatMap(({ inputs }) => inputs);

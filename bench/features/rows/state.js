@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { run } from 'rxactly';
 import { centsOf, input, keyOf, newKeys, tinyOf } from '../inputs.js';
@@ -43,10 +44,10 @@ function readPages({ app }, count) {
   return time;
 }
 
-async function restore({ app: builder, topology }, count, { servers }) {
+async function restore({ app: builder, topology }, count, { servers, stateDir }) {
   await builder.stop();
-  const app = await run(topology, { kafka: servers.kafka });
   const stop = stopwatch();
+  const app = await run(topology, { kafka: servers.kafka, stateDir: join(stateDir, 'empty') });
   await app.ready;
   const time = stop();
   readPages({ app }, count);
