@@ -9,7 +9,7 @@ import type { RecordHeaders } from '../records/headers';
 import type { Input } from '../records/stream-record';
 import { checkStartAt, offsetQueryOf, type StartAt } from '../runtime/settings';
 import type { Trouble } from '../runtime/trouble';
-import { sharedAbortController } from '../shared-abort';
+import { sharedAbortController } from '../abort-controller';
 import { FetchBudget } from '../task/fetch-budget';
 import { PartitionReader } from '../task/partition-reader';
 import { type Clock, sleep } from '../time/clock';

@@ -4,7 +4,7 @@ import { partitionKey } from '../group/protocol';
 import { type CommittedOffset, isLogError, type Log, type LogGroup } from '../log';
 import type { Destinations } from '../output/destinations';
 import { Policies } from '../policies/policies';
-import { sharedAbortController } from '../shared-abort';
+import { sharedAbortController } from '../abort-controller';
 import type { LocalState } from '../state/task-state';
 import type { TaskSpec } from '../task/task-host';
 import { type Clock, within } from '../time/clock';

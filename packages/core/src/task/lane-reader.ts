@@ -1,5 +1,5 @@
 import type { Input, SourcePartition } from '../records/stream-record';
-import { sharedAbortController } from '../shared-abort';
+import { sharedAbortController } from '../abort-controller';
 import type { Store } from '../state/store';
 import { Fifo } from './fifo';
 import { copyForLane, LaneInput, writerOf } from './lane-header';

@@ -4,7 +4,7 @@ import type { Delivery } from '../external/delivery';
 import { type CommittedOffset, isLogError } from '../log';
 import { WaitedInput } from '../policies/waiting-records';
 import { type FlowRecord, type Input, type SourcePartition } from '../records/stream-record';
-import { sharedAbortController } from '../shared-abort';
+import { sharedAbortController } from '../abort-controller';
 import type { TaskState } from '../state/task-state';
 import { sleep } from '../time/clock';
 import { type TaskTimers, taskTimersOf } from '../timers/task-timers';
